@@ -12,7 +12,7 @@ from itertools import product
 import numpy as np
 from scipy import signal
 
-from latentia.threshold.families import Distribution
+from latentia.threshold.model.families import Distribution
 
 STEP, NUDGE = 0.004, 1e-3
 TIMES = np.arange(STEP / 2, 8, STEP)

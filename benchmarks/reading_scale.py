@@ -15,8 +15,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from latentia.threshold.reading import read_trials
-from latentia.tracking.reading import read_runs
+from latentia.threshold.data.reading import read_trials
+from latentia.tracking.data.reading import read_runs
 
 READERS = {"threshold": read_trials, "tracking": read_runs}
 WRITERS = {

@@ -9,12 +9,12 @@ from commands import command
 from scipy.optimize import least_squares, minimize_scalar
 
 from latentia import tracking
-from latentia.tracking import filters
-from latentia.tracking.folds import Folds
-from latentia.tracking.least_squares import LeastSquares
-from latentia.tracking.models import find_model
-from latentia.tracking.reading import read_runs
-from latentia.tracking.rules import THESIS_GRID
+from latentia.tracking.data.reading import read_runs
+from latentia.tracking.fitting.folds import Folds
+from latentia.tracking.fitting.least_squares import LeastSquares
+from latentia.tracking.observers import filters
+from latentia.tracking.observers.models import find_model
+from latentia.tracking.observers.rules import THESIS_GRID
 
 LEVELS = (np.arange(32) + 0.5) / 32
 

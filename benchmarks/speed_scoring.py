@@ -5,7 +5,7 @@ from functools import partial
 from commands import command
 
 from latentia import reports, tracking
-from latentia.studies.robinson1962 import reproduce
+from latentia.studies.papers.robinson1962 import reproduce
 
 
 def scored(source, table=None):

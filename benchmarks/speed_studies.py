@@ -7,9 +7,9 @@ import numpy as np
 from commands import command
 
 from latentia import studies, threshold
-from latentia.studies import wang2022
-from latentia.threshold.trials import Trials
-from latentia.threshold.two_step import fit_two_step
+from latentia.studies.papers import wang2022
+from latentia.threshold.data.trials import Trials
+from latentia.threshold.estimation.two_step import fit_two_step
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 

@@ -16,7 +16,7 @@ import pandas as pd
 
 from latentia import reports, studies
 from latentia.results import plain_text
-from latentia.studies.summary import readable
+from latentia.studies.engine.summary import readable
 
 THRESHOLD, REACTION = "threshold_median", "reaction_median"
 

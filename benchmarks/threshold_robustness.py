@@ -14,8 +14,8 @@ from scipy import stats
 
 from latentia.inference.parallel import parallel_map
 from latentia.threshold import Design
+from latentia.threshold.data.trials import Trials
 from latentia.threshold.fitting import fit_trials
-from latentia.threshold.trials import Trials
 
 
 @dataclass(frozen=True)

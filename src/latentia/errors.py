@@ -46,6 +46,14 @@ def require_choice(what: str, name: str, valid: Iterable[str]) -> None:
         raise SettingsError(f"Unknown {what} {name!r}. {suggestion(str(name), choices)}")
 
 
+def require_count(what: str, count: object, most: int = 10**9, least: int = 1) -> None:
+    """Refuse a setting that is not a whole number from `least` to `most`."""
+    require(
+        isinstance(count, Integral) and least <= int(count) <= most,
+        f"The {what} must be a whole number from {least} to {most:,}, not {count!r}.",
+    )
+
+
 def require_seed(seed: object) -> None:
     """Refuse a seed that NumPy would not take."""
     require(

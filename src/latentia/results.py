@@ -45,6 +45,12 @@ def group_name(labels: Labels) -> str:
     return ", ".join(f"{key} {value}" for key, value in labels.items()) or "all data"
 
 
+def listed(names: Sequence[str], most: int = 5) -> str:
+    """Join names for a notice, counting those beyond the first few."""
+    rest = f" and {len(names) - most} more" if len(names) > most else ""
+    return "; ".join(names[:most]) + rest
+
+
 def rounded(value: float, digits: int = 4) -> str:
     """Format a number for people: `digits` significant figures, and no exponent for 12345."""
     if math.isnan(value):

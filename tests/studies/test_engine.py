@@ -12,8 +12,9 @@ import pytest
 
 from latentia import studies
 from latentia.errors import LatentiaError
-from latentia.studies import engine, workers
-from latentia.studies.cells import Cell
+from latentia.studies import running as engine
+from latentia.studies.engine import workers
+from latentia.studies.engine.cells import Cell
 
 STUDY = """
 paradigm = "threshold"

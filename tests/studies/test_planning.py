@@ -5,8 +5,12 @@ import pytest
 
 from latentia import studies, threshold
 from latentia.errors import LatentiaError
-from latentia.studies.sample_size import people_for_power, people_for_precision, trials_needed
-from latentia.threshold.families import Distribution
+from latentia.studies.planning.sample_size import (
+    people_for_power,
+    people_for_precision,
+    trials_needed,
+)
+from latentia.threshold.model.families import Distribution
 
 COUNTS = np.array([40.0, 80, 160, 320])
 QUICK = {"method": "two-step", "reaction": "constant", "workers": 1}

@@ -1,7 +1,7 @@
 import pytest
 
-from latentia.reports.reproduce_robinson1962 import page
-from latentia.studies.robinson1962 import reproduce
+from latentia.reports.studies.robinson1962 import page
+from latentia.studies.papers.robinson1962 import reproduce
 
 
 @pytest.fixture(scope="module")

@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from latentia.studies import wang2022
-from latentia.studies.wang2022_claims import conclusions
+from latentia.studies.papers import wang2022
+from latentia.studies.papers.wang2022_claims import conclusions
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.testing import assert_allclose, assert_array_equal
 
 from latentia.tables import read_numbers
-from latentia.threshold.reading import read_trials
+from latentia.threshold.data.reading import read_trials
 
 PSYCHOPY = {
     "column": {"duration": "PrimerTime120", "response": "key_resp_Rating.keys"},
@@ -29,7 +29,7 @@ def test_masked_faces_as_recorded(public_data):
     assert any("82 rows with no response" in notice for notice in recorded.notices)
     for labels, trials in recorded.groups:
         own = clean[clean.subject == labels["subject"]]
-        assert_allclose(trials.duration, own.duration, atol=1e-6)
+        assert_allclose(trials.stimulus, own.duration, atol=1e-6)
         assert_array_equal(trials.yes, own.response)
 
 
@@ -50,7 +50,7 @@ def test_eprime(public_data):
     path = public_data / "exports/eprime/PILOT_cuetask_exported.txt"
     trials = only(read_trials(path, column=["duration=FixDur", "time=Crave.RT"]))
     rows = pd.read_csv(path, sep="\t", skiprows=3, lineterminator="\r").dropna(subset="FixDur")
-    assert_array_equal(trials.duration, rows["FixDur"])
+    assert_array_equal(trials.stimulus, rows["FixDur"])
     assert_array_equal(trials.yes, rows["Crave.RT"] > 0)
 
 
@@ -59,7 +59,7 @@ def test_bids(public_data):
     data = read_trials(path, column="duration=StopSignalDelay", where="trial_type=STOP")
     rows = pd.read_csv(path, sep="\t").query("trial_type == 'STOP'")
     assert data.groups[0][0] == {"subject": "sub-10159"}
-    assert_allclose(only(data).duration, rows.StopSignalDelay)
+    assert_allclose(only(data).stimulus, rows.StopSignalDelay)
     assert_array_equal(only(data).yes, rows.SubjectResponseButton.notna())
 
 

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from latentia.errors import DataError
-from latentia.threshold.reading import read_trials
+from latentia.threshold.data.reading import read_trials
 
 HEADER = ["subject", "duration", "response", "time"]
 ROWS = [["007", 0.5, 0, None], ["007", 1.25, 1, 1.502], ["Zoë", 2.5, 1, 2.1], ["NA", 0, 0, None]]
@@ -43,7 +43,7 @@ def assert_reads_as(source, rows, **options):
     assert [labels["subject"] for labels, _ in groups] == subjects
     for subject, (_, trials) in zip(subjects, groups, strict=True):
         expected = np.array([row[1:] for row in rows if row[0] == subject], dtype=float)
-        assert_array_equal(np.c_[trials.duration, trials.yes, trials.time], expected)
+        assert_array_equal(np.c_[trials.stimulus, trials.yes, trials.time], expected)
 
 
 def xlsx(**sheets):
@@ -240,7 +240,7 @@ def test_decimal_marks(path, cells, decimal, expected):
         with pytest.raises(DataError, match=r"row 2, column 'duration'.*--decimal"):
             read_trials(path)
     else:
-        assert read_trials(path, decimal=decimal).groups[0][1].duration.tolist() == expected
+        assert read_trials(path, decimal=decimal).groups[0][1].stimulus.tolist() == expected
 
 
 def test_one_file_a_person(tmp_path):
@@ -251,7 +251,7 @@ def test_one_file_a_person(tmp_path):
         (tmp_path / other).write_text("not data")
     for source in (tmp_path, [tmp_path / "0*", tmp_path / "p*", tmp_path / "p2.TSV"]):
         data = read_trials(source)
-        found = [(labels["subject"], t.duration[0], t.yes[0]) for labels, t in data.groups]
+        found = [(labels["subject"], t.stimulus[0], t.yes[0]) for labels, t in data.groups]
         assert found == [("007", 3, 1), ("p2", 2, 0), ("p10", 1, 1)]
         assert len(data.sources) == 3
 

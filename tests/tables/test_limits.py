@@ -12,13 +12,13 @@ import pytest
 
 from latentia.errors import LimitError
 from latentia.tables import limits
-from latentia.threshold.reading import read_trials
-from latentia.tracking.reading import read_runs
+from latentia.threshold.data.reading import read_trials
+from latentia.tracking.data.reading import read_runs
 
 CAPPED = """
 import resource, sys
 from latentia.errors import LimitError
-from latentia.threshold.reading import read_trials
+from latentia.threshold.data.reading import read_trials
 
 resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
 resource.setrlimit(resource.RLIMIT_DATA, (450_000_000, 450_000_000))

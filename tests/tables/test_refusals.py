@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from latentia.errors import DataError, LatentiaError, SettingsError
-from latentia.threshold.reading import read_trials
-from latentia.tracking.reading import read_runs
+from latentia.threshold.data.reading import read_trials
+from latentia.tracking.data.reading import read_runs
 
 GOOD = "duration,response\n1,0\n2,1\n"
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import integrate, stats
 
 from latentia.errors import SettingsError
-from latentia.threshold.families import FAMILIES, Distribution
+from latentia.threshold.model.families import FAMILIES, Distribution
 
 
 @pytest.mark.parametrize("family", FAMILIES)

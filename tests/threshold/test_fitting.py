@@ -11,7 +11,7 @@ from scipy import optimize, stats
 
 from latentia import threshold
 from latentia.errors import SettingsError
-from latentia.threshold import joint
+from latentia.threshold.estimation import joint
 
 LADDER = (1.0, 1.4, 1.8, 2.2, 2.8, 4.5)
 

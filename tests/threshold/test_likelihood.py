@@ -6,11 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import integrate, stats
 
-from latentia.threshold import likelihood as kernels
-from latentia.threshold.curves import LEVELS, curve
-from latentia.threshold.model import Assumptions, Draws, Model
-from latentia.threshold.posterior import Posterior
-from latentia.threshold.trials import Trials
+from latentia.threshold.data.trials import Trials
+from latentia.threshold.model import likelihood as kernels
+from latentia.threshold.model.curves import LEVELS, curve
+from latentia.threshold.model.density import Assumptions, Draws, Model
+from latentia.threshold.model.posterior import Posterior
 
 
 def posterior_at(name="lognormal", width=0.4, reaction=0.5, spread=0.2, skew=0.0, rates=(0, 0, 0)):

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from latentia.errors import SettingsError
-from latentia.threshold.families import Distribution
-from latentia.threshold.quest import Quest
+from latentia.threshold.design.quest import Quest
+from latentia.threshold.model.families import Distribution
 
 
 def plain_quantiles(history, levels, guess=0.01, lapse=0.01):

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from latentia.errors import DataError
 from latentia.files import csv_text
-from latentia.threshold.reading import read_trials
+from latentia.threshold.data.reading import read_trials
 
 PEOPLE = "Subj,Sess,cond,duration,response\n007,1,a,1,0\n007,2,b,2,1\n7,1,b,3,1\n7,1,,4,0\n"
 
@@ -23,7 +23,7 @@ def trials_of(text, **options):
 
 def test_times_on_yes_and_no():
     trials = trials_of("duration,response,rt\n0,0,0\n1,0,timeout\n1,0,2\n1,1,\n1,1,0\n1,1,-0.2\n")
-    assert trials.duration[0] == 0
+    assert trials.stimulus[0] == 0
     assert_array_equal(trials.yes, [0, 0, 0, 1, 1, 1])
     assert_array_equal(trials.time, [*[np.nan] * 5, -0.2])
 
@@ -79,13 +79,13 @@ def test_labels_that_only_look_different_and_a_row_identifier():
 def test_units(text, options, expected, unit):
     data = read_trials(frame(text), **options)
     trials = data.groups[0][1]
-    assert_allclose(np.r_[trials.duration, trials.time, trials.window], expected)
+    assert_allclose(np.r_[trials.stimulus, trials.time, trials.window], expected)
     assert data.unit == unit
 
 
 def test_units_across_files():
     ms, s, bare = (frame(f"duration{unit},response\n2,1") for unit in ("_ms", " (s)", ""))
-    assert [trials.duration[0] for _, trials in read_trials([ms, s]).groups] == [2, 2000]
+    assert [trials.stimulus[0] for _, trials in read_trials([ms, s]).groups] == [2, 2000]
     with pytest.raises(DataError, match="--duration-unit ms"):
         read_trials([ms, bare])
     with pytest.raises(DataError, match="disagrees"):
@@ -94,8 +94,8 @@ def test_units_across_files():
 
 def test_only_whole_names_match_and_unused_columns_do_not_matter():
     trials = trials_of("duration,mask_duration,response,correct,key.rt,x,x\n1,9,0,1,5,1,2\n")
-    assert (trials.duration[0], trials.yes[0], trials.timed[0]) == (1, 0, False)
-    assert trials_of("duration,time,response\n1,2,1", column={"duration": "time"}).duration == [2]
+    assert (trials.stimulus[0], trials.yes[0], trials.timed[0]) == (1, 0, False)
+    assert trials_of("duration,time,response\n1,2,1", column={"duration": "time"}).stimulus == [2]
 
 
 @pytest.mark.parametrize(
@@ -114,7 +114,7 @@ def test_only_whole_names_match_and_unused_columns_do_not_matter():
 )
 def test_groups(options, expected):
     groups = read_trials(frame(PEOPLE), **options).groups
-    assert {tuple(labels.values()): t.duration.tolist() for labels, t in groups} == expected
+    assert {tuple(labels.values()): t.stimulus.tolist() for labels, t in groups} == expected
 
 
 def test_a_column_named_like_a_result_is_renamed():
@@ -125,8 +125,8 @@ def test_a_column_named_like_a_result_is_renamed():
 def test_trial_numbers_give_the_order():
     shuffled = "session,trial,duration,response\n10,1,3,0\n2,2,2,0\n2,1,1,1\n"
     in_blocks = "block,trial,duration,response\n1,1,1,0\n1,2,2,0\n2,1,3,1\n"
-    assert trials_of(shuffled).duration.tolist() == [1, 2, 3]
-    assert trials_of(in_blocks).duration.tolist() == [1, 2, 3]
+    assert trials_of(shuffled).stimulus.tolist() == [1, 2, 3]
+    assert trials_of(in_blocks).stimulus.tolist() == [1, 2, 3]
 
 
 def test_a_session_under_way():

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from latentia.threshold.model import Assumptions, Model
-from latentia.threshold.sampling import draw, find_mode
-from latentia.threshold.trials import Trials
+from latentia.threshold.data.trials import Trials
+from latentia.threshold.model.density import Assumptions, Model
+from latentia.threshold.model.sampling import draw, find_mode
 
 
 @pytest.mark.parametrize("yeses", [[1, 3, 6, 9], [0, 0, 10, 10]])

@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from latentia.threshold.families import Distribution
-from latentia.threshold.simulation import simulate
+from latentia.threshold.model.families import Distribution
+from latentia.threshold.simulation.sessions import simulate
 
 
 def test_a_ladder_shows_each_rung_equally_and_follows_the_curve():

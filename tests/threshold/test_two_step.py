@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from scipy import optimize, stats
 
-from latentia.threshold.families import Distribution
-from latentia.threshold.people import Person
-from latentia.threshold.simulation import DesignSettings, run_trials
-from latentia.threshold.trials import Trials
-from latentia.threshold.two_step import fit_two_step, two_step_values
+from latentia.threshold.data.trials import Trials
+from latentia.threshold.estimation.two_step import fit_two_step, two_step_values
+from latentia.threshold.model.families import Distribution
+from latentia.threshold.simulation.people import Person
+from latentia.threshold.simulation.sessions import DesignSettings, run_trials
 
 PAPER = DesignSettings(shortest=0.1, longest=8)
 LADDER = DesignSettings(design="ladder", durations=(1, 2, 3, 6))
@@ -25,7 +25,7 @@ def equation_23(trials, median, delay, shape):
     timed = trials[trials.timed]
     delay, shape = np.asarray(delay)[..., None], np.asarray(shape)[..., None]
     model = weibull(median, shape)
-    return (model.logpdf(timed.time - delay) - model.logcdf(timed.duration)).sum(-1)
+    return (model.logpdf(timed.time - delay) - model.logcdf(timed.stimulus)).sum(-1)
 
 
 @pytest.mark.parametrize(
@@ -61,13 +61,13 @@ def test_both_steps_reach_the_maximum_of_the_likelihood(design, family, sd, coun
         fit = fit_two_step(trials)
 
         def misfit(median, trials=trials):
-            hazard = np.log(2) * (trials.duration / median) ** 2.5
+            hazard = np.log(2) * (trials.stimulus / median) ** 2.5
             return np.where(trials.yes == 1, -np.log(-np.expm1(-hazard)), hazard).sum()
 
         best = optimize.minimize_scalar(misfit, bounds=(0.5, 8), options={"xatol": 1e-9})
         assert fit.median == pytest.approx(best.x, rel=1e-6)
 
-        lowest = max(np.nanmax(trials.time - trials.duration), 0)
+        lowest = max(np.nanmax(trials.time - trials.stimulus), 0)
         delays = np.linspace(lowest, np.nanmin(trials.time), 40)[:, None]
         if "no peak" in fit.estimates["reaction_median"].note:
             delays = delays[:1]
@@ -95,7 +95,7 @@ def test_varying_reaction_times_leave_only_the_threshold():
 def test_counts_give_the_median_of_the_trials_that_they_count():
     trials = session(design=LADDER)
     rungs = np.array(LADDER.durations, float)
-    yes = np.array([trials.yes[trials.duration == rung].sum() for rung in rungs])
+    yes = np.array([trials.yes[trials.stimulus == rung].sum() for rung in rungs])
     counts = Trials(rungs, yes, np.full(4, 20.0), np.full(4, np.nan), np.full(4, np.inf))
     fit = fit_two_step(counts)
     assert fit.median == pytest.approx(fit_two_step(trials).median)
@@ -106,7 +106,7 @@ def test_counts_give_the_median_of_the_trials_that_they_count():
 def test_catch_trials_are_left_out_even_with_false_alarms():
     trials = session()
     caught = Trials.single(
-        np.r_[0, 0, trials.duration], np.r_[1, 0, trials.yes], np.r_[0.2, np.nan, trials.time]
+        np.r_[0, 0, trials.stimulus], np.r_[1, 0, trials.yes], np.r_[0.2, np.nan, trials.time]
     )
     plain, fit = fit_two_step(trials), fit_two_step(caught)
     assert fit.median == plain.median
@@ -135,6 +135,6 @@ def test_undetermined_thresholds_are_withheld(yes, reason):
 @pytest.mark.parametrize("unit", [1e-6, 1e3])
 def test_results_follow_the_unit(unit):
     trials = session()
-    scaled = Trials.single(trials.duration * unit, trials.yes, trials.time * unit)
+    scaled = Trials.single(trials.stimulus * unit, trials.yes, trials.time * unit)
     for name, estimate in fit_two_step(trials).estimates.items():
         assert fit_two_step(scaled).estimates[name].value == pytest.approx(estimate.value * unit)

@@ -10,8 +10,8 @@ from scipy.stats import chisquare
 
 from latentia import tracking
 from latentia.errors import LatentiaError
-from latentia.tracking.problems import PROBLEMS, Problem
-from latentia.tracking.schedule import RATES, SESSIONS
+from latentia.tracking.sequences.problems import PROBLEMS, Problem
+from latentia.tracking.sequences.schedule import RATES, SESSIONS
 
 
 def stretches(table):

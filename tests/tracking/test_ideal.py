@@ -6,8 +6,8 @@ import pytest
 
 from latentia import tracking
 from latentia.errors import SettingsError
-from latentia.tracking.ideal import problem_filter
-from latentia.tracking.problems import PROBLEMS, Problem
+from latentia.tracking.scoring.ideal_observer import problem_filter
+from latentia.tracking.sequences.problems import PROBLEMS, Problem
 
 
 def efficiency(table, **options):

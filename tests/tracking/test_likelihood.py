@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from latentia import tracking
-from latentia.tracking.holding import Slider, hold_paths, move_likelihood
+from latentia.tracking.observers.stochastic_hold import Slider, hold_paths, move_likelihood
 
 VALUES = np.array([0.1, 0.6, 0.05, 0.7, 0.06, 0.2, 1.1])
 PLACES = np.arange(21) / 20

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from latentia.errors import DataError
-from latentia.tracking.reading import read_runs, read_sequences
+from latentia.tracking.data.reading import read_runs, read_sequences
 
 CLEAN = pd.DataFrame(
     {

@@ -10,9 +10,9 @@ from scipy import stats
 
 from latentia import tracking
 from latentia.reports import report_html
-from latentia.tracking.measures import MEASURES, measure_steps
-from latentia.tracking.runs import Runs
-from latentia.tracking.survival import Survival
+from latentia.tracking.data.runs import Runs
+from latentia.tracking.scoring.step_measures import MEASURES, measure_steps
+from latentia.tracking.scoring.survival import Survival
 
 NAN = math.nan
 

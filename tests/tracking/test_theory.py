@@ -6,9 +6,9 @@ from scipy.signal import lfilter
 
 from latentia import tracking
 from latentia.errors import SettingsError
-from latentia.tracking.expectation import Expectation
-from latentia.tracking.linear import Constants, Geometric, Window, step_response
-from latentia.tracking.problems import PROBLEMS, Hazard, Problem, draw_flashes
+from latentia.tracking.linear_theory.closed_forms import Constants, Geometric, Window, step_response
+from latentia.tracking.linear_theory.exact_error import Expectation
+from latentia.tracking.sequences.problems import PROBLEMS, Hazard, Problem, draw_flashes
 
 # Printed in the thesis, pp. 46-52, each with the tolerance that its arithmetic slips need.
 OPTIMA = {

@@ -47,10 +47,10 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def _reproduce(paper: str, out: str, figure_format: str = "svg", **options: Any) -> None:
-    from latentia.studies.store import make_folder
+    from latentia.studies.engine.store import make_folder
 
     folder = make_folder(out)
-    result: Result = import_module(f"latentia.studies.{paper}").reproduce(**options)
+    result: Result = import_module(f"latentia.studies.papers.{paper}").reproduce(**options)
 
     from latentia import reports
 

@@ -31,7 +31,7 @@ def add_worker_options(parser: ArgumentParser) -> None:
 
 
 def _run(study: str, out: str | None = None, **options: Any) -> None:
-    from latentia.studies.engine import run
+    from latentia.studies.running import run
 
     folder = Path(out or f"{Path(study).stem}-results")
     present(run, study, out=folder, **options)

@@ -13,8 +13,8 @@ from latentia import tracking
 from latentia.experiments.messages import Flash, Refusal, Trial
 from latentia.experiments.settings import Block, Tracking
 from latentia.experiments.store import Plan
-from latentia.tracking.problems import START, usual_flashes
-from latentia.tracking.schedule import draw_schedule
+from latentia.tracking.sequences.problems import START, usual_flashes
+from latentia.tracking.sequences.schedule import draw_schedule
 
 _INSTRUCTIONS = """\
 You will see two lights. At each flash, either the left or the right one lights up, as if a ball \

@@ -5,12 +5,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numba
-import numpy as np
 from numba.core import event
-from numpy.typing import NDArray
-
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 

@@ -10,6 +10,18 @@ from latentia.results import Result
 
 __all__ = ["report_html", "save_figures", "write_report"]
 
+# The module that lays out each command's result. Importing all would load both paradigms.
+_LAYOUTS = {
+    "threshold fit": "threshold.fit",
+    "threshold plan": "studies.plan",
+    "tracking fit": "tracking.fit",
+    "tracking score": "tracking.score",
+    "tracking theory": "tracking.theory",
+    "study run": "studies.run",
+    "reproduce wang2022": "studies.wang2022",
+    "reproduce robinson1962": "studies.robinson1962",
+}
+
 
 def report_html(result: Result) -> str:
     """Return the report of any result as one HTML page."""
@@ -32,5 +44,4 @@ def save_figures(result: Result, folder: FilePath, format: str = "svg") -> list[
 
 
 def _page(result: Result) -> Page:
-    # The result of `threshold fit` is laid out by `threshold_fit.page`, and so on.
-    return import_module(f"{__name__}.{result.command.replace(' ', '_')}").page(result)
+    return import_module(f"{__name__}.{_LAYOUTS[result.command]}").page(result)

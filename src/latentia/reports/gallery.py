@@ -15,8 +15,9 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from latentia.arrays import Floats
 from latentia.reports.style import GREY, WIDTH
 
 MOST_PANELS = 120  # beyond this a page of panels is no longer read; tables hold every group
@@ -62,7 +63,7 @@ def gallery(
     axes = figure.add_axes((0, 0, 1, 1), xlim=(0, WIDTH), ylim=(0, total))
     axes.set_axis_off()
 
-    shapes: dict[Mark, list[NDArray[np.float64]]] = defaultdict(list)
+    shapes: dict[Mark, list[Floats]] = defaultdict(list)
     rules = []
     size = np.array([width - _LEFT - _RIGHT, height - _ABOVE - _BELOW])
     for index, panel in enumerate(shown):
@@ -85,7 +86,7 @@ def gallery(
     return figure
 
 
-def _fractions(panel: Panel, mark: Mark, x: ArrayLike, y: ArrayLike) -> NDArray[np.float64]:
+def _fractions(panel: Panel, mark: Mark, x: ArrayLike, y: ArrayLike) -> Floats:
     """Place a series within its panel, from 0 to 1; what lies outside is not drawn."""
     across, up = np.asarray(x, float), np.asarray(y, float)
     if mark.kind == "band":
@@ -100,7 +101,7 @@ def _fractions(panel: Panel, mark: Mark, x: ArrayLike, y: ArrayLike) -> NDArray[
 
 
 def _frame(
-    axes: Axes, panel: Panel, corner: NDArray[np.float64], size: NDArray[np.float64]
+    axes: Axes, panel: Panel, corner: Floats, size: Floats
 ) -> list[list[tuple[float, float]]]:
     """Write a panel's title and tick labels, and return the lines of its axes."""
     (left, bottom), (right, top) = corner, corner + size
@@ -133,7 +134,7 @@ def _log_ticks(limits: tuple[float, float], gaps: float) -> list[tuple[float, st
     return [(p, f"{value:g}") for p, value in zip(places, values, strict=True) if 0 <= p <= 1]
 
 
-def _draw(axes: Axes, mark: Mark, parts: list[NDArray[np.float64]], order: int) -> None:
+def _draw(axes: Axes, mark: Mark, parts: list[Floats], order: int) -> None:
     look: dict[str, Any] = {
         "color": mark.colour,
         "label": mark.label,

@@ -1,6 +1,6 @@
 """Simulation studies: one engine, the papers' studies, and planning a new one."""
 
-from latentia.studies.engine import run
-from latentia.studies.planning import plan
+from latentia.studies.planning.plan import plan
+from latentia.studies.running import run
 
 __all__ = ["plan", "run"]

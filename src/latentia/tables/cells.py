@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from latentia.arrays import Integers, Mask
+
 Cells = NDArray[Any]
 """A column: strings, or numbers where a DataFrame held them so."""
 
@@ -64,7 +66,7 @@ def comparable(value: str) -> str | float:
     return value
 
 
-def distinct(cells: Cells) -> tuple[NDArray[np.intp], list[str]]:
+def distinct(cells: Cells) -> tuple[Integers, list[str]]:
     """Return each cell's index into the column's distinct texts, and those texts."""
     codes, values = pd.factorize(cells, use_na_sentinel=False)
     return codes, values.tolist() if cells.dtype == object else [text(v) for v in values.tolist()]
@@ -76,7 +78,7 @@ def as_strings(cells: Cells) -> Cells:
     return np.array(values, dtype=object)[codes]
 
 
-def blank(cells: Cells) -> NDArray[np.bool_]:
+def blank(cells: Cells) -> Mask:
     """Tell which cells hold no value."""
     if cells.dtype != object:
         return np.isnan(cells)

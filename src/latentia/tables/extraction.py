@@ -9,9 +9,9 @@ from operator import itemgetter
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from tqdm import tqdm
 
+from latentia.arrays import Integers
 from latentia.errors import DataError
 from latentia.tables import limits
 from latentia.tables.cells import Cells, as_strings, counted, label, listing, quoted, text, word
@@ -37,7 +37,7 @@ class Part:
     name: str
     origin: Input
     needed: tuple[str, ...]
-    row: NDArray[np.int64]
+    row: Integers
     cells: dict[str, Cells] = field(default_factory=dict)
     names: dict[str, str] = field(default_factory=dict)
     units: dict[str, str] = field(default_factory=dict)
@@ -113,9 +113,7 @@ def _frame_column(column: pd.Series) -> Cells:
     return np.array([text(cell) for cell in column.tolist()], dtype=object)
 
 
-def _collect(
-    grid: Grid, indices: list[int]
-) -> tuple[NDArray[np.int64], dict[int, Cells], list[str]]:
+def _collect(grid: Grid, indices: list[int]) -> tuple[Integers, dict[int, Cells], list[str]]:
     """Read a few rows at a time, so that unused columns never fill the memory."""
     width = len(grid.header.names)
     pieces: dict[int, list[Cells]] = {i: [np.empty(0, dtype=object)] for i in indices}

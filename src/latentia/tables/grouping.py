@@ -6,16 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from latentia.arrays import Floats, Integers
 from latentia.errors import DataError
 from latentia.results import Estimate, Labels
 from latentia.tables import limits
 from latentia.tables.cells import Cells, as_strings, comparable, distinct, label, listing, quoted
 from latentia.tables.table import Table
-from latentia.tables.values import Floats, numbers
-
-Indices = NDArray[np.intp]
+from latentia.tables.values import numbers
 
 _RESULT_COLUMNS = (*Estimate._fields, "model", "method")
 
@@ -23,7 +21,7 @@ _RESULT_COLUMNS = (*Estimate._fields, "model", "method")
 class Factor(NamedTuple):
     """A column of labels: row i has `levels[codes[i]]`."""
 
-    codes: Indices
+    codes: Integers
     levels: list[str]
 
     @classmethod
@@ -37,7 +35,7 @@ class Factor(NamedTuple):
         """Return one row's label."""
         return self.levels[self.codes[row]]
 
-    def ranks(self) -> Indices:
+    def ranks(self) -> Integers:
         """Return codes in numeric order if every label is a number, else as they appear."""
         values = [float(v) if v.isdecimal() else comparable(v) for v in self.levels]
         if all(isinstance(value, float) for value in values):
@@ -45,7 +43,7 @@ class Factor(NamedTuple):
         return self.codes
 
 
-def combined(rows: int, *codes: Indices) -> Indices:
+def combined(rows: int, *codes: Integers) -> Integers:
     """Code each combination of some codes, in the order in which they first appear."""
     together = np.zeros(rows, dtype=np.intp)
     for column in codes:
@@ -107,7 +105,7 @@ def trial_numbers(table: Table) -> Floats | None:
     return values
 
 
-def repeated(within: Indices, trial: Floats) -> tuple[int, int] | None:
+def repeated(within: Integers, trial: Floats) -> tuple[int, int] | None:
     """Return the first row whose trial number recurs `within` its code, and the earlier row."""
     order = np.lexsort((trial, within))
     same = (np.diff(within[order]) == 0) & (np.diff(trial[order]) == 0)
@@ -146,7 +144,7 @@ def grouping(table: Table, subject: Factor | None) -> dict[str, Factor]:
     return factors
 
 
-def split(factors: dict[str, Factor], order: Indices) -> Iterator[tuple[Labels, Indices]]:
+def split(factors: dict[str, Factor], order: Integers) -> Iterator[tuple[Labels, Integers]]:
     """Yield each group's labels and its rows, which keep the given `order`."""
     codes = combined(len(order), *(factor.codes for factor in factors.values()))
     limits.GROUPS.check(int(codes.max(initial=0)) + 1, "The input")

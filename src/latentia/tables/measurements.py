@@ -5,6 +5,7 @@ from typing import Unpack
 
 import numpy as np
 
+from latentia.arrays import Floats
 from latentia.tables.cells import blank
 from latentia.tables.dataset import Dataset
 from latentia.tables.grouping import grouping, identities, split
@@ -13,7 +14,7 @@ from latentia.tables.options import ReadOptions
 from latentia.tables.sources import Source
 from latentia.tables.table import Table
 from latentia.tables.units import common_unit, convert, stated_units
-from latentia.tables.values import Floats, numbers
+from latentia.tables.values import numbers
 
 
 def read_numbers(

@@ -9,8 +9,8 @@ from numbers import Real
 from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
-from numpy.typing import NDArray
 
+from latentia.arrays import Mask
 from latentia.errors import require, require_choice
 from latentia.tables.cells import Cells, comparable, distinct, is_missing, text, word
 from latentia.tables.headers import SECONDS
@@ -93,7 +93,7 @@ class Condition(NamedTuple):
         values = tuple(part.strip().strip("'\"") for part in value.split(","))
         return cls(column, "!=" if relation == "!=" else "=", values)
 
-    def holds(self, cells: Cells) -> NDArray[np.bool_]:
+    def holds(self, cells: Cells) -> Mask:
         """Tell which cells meet the condition."""
         codes, texts = distinct(cells)
         words = [word(cell) for cell in texts]

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from latentia.arrays import Floats
 from latentia.tables.grouping import Factor
 from latentia.tables.table import Table
-from latentia.tables.values import Floats, numbers_or_percentages
+from latentia.tables.values import numbers_or_percentages
 
 _ROUNDING = 1e-6
 # A scale that reaches no higher may as well be a rating from 1 to 7 or 0 to 10.

@@ -5,9 +5,9 @@ from itertools import pairwise
 from typing import NoReturn, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 from tqdm import tqdm
 
+from latentia.arrays import Mask
 from latentia.errors import DataError
 from latentia.results import Labels
 from latentia.tables import limits
@@ -18,7 +18,6 @@ from latentia.tables.headers import Layout
 from latentia.tables.options import Condition, Reading, ReadOptions
 from latentia.tables.sources import Input, Source, inputs
 
-Mask = NDArray[np.bool_]
 _Data = TypeVar("_Data")
 
 

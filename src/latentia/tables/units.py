@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from latentia.arrays import Floats
 from latentia.errors import DataError
 from latentia.tables.cells import quoted
 from latentia.tables.headers import SECONDS
 from latentia.tables.table import Table
-from latentia.tables.values import Floats
 
 
 def stated_units(table: Table, role: str, option: str) -> list[str]:

@@ -5,13 +5,11 @@ import re
 from contextlib import suppress
 
 import numpy as np
-from numpy.typing import NDArray
 
+from latentia.arrays import Floats, Mask
 from latentia.errors import DataError
 from latentia.tables.cells import Cells, comparable, distinct, is_missing, listing, word
-from latentia.tables.table import Mask, Table
-
-Floats = NDArray[np.float64]
+from latentia.tables.table import Table
 
 _YES = frozenset([1.0, "yes", "y", "true", "t", "seen", "detected", "ja", "oui", "wahr", "vrai"])
 _NO = frozenset(

@@ -11,15 +11,15 @@ from latentia.errors import require, require_choice, require_seed
 from latentia.inference.parallel import parallel_map
 from latentia.results import Estimate, Labels
 from latentia.tables import ReadOptions, Source
-from latentia.threshold import support
-from latentia.threshold.curves import CURVES
-from latentia.threshold.joint import JointFit, fit_joint
-from latentia.threshold.model import Assumptions
-from latentia.threshold.quest import SHAPE
-from latentia.threshold.reading import read_trials
+from latentia.threshold.data.reading import read_trials
+from latentia.threshold.data.trials import Trials
+from latentia.threshold.estimation import withholding
+from latentia.threshold.estimation.joint import JointFit, fit_joint
+from latentia.threshold.estimation.two_step import TwoStepFit, fit_two_step
+from latentia.threshold.model.curves import CURVES
+from latentia.threshold.model.density import Assumptions
+from latentia.threshold.model.families import PAPER_SHAPE
 from latentia.threshold.result import Group, ThresholdFit
-from latentia.threshold.trials import Trials
-from latentia.threshold.two_step import TwoStepFit, fit_two_step
 
 METHODS = ("joint", "two-step")
 
@@ -144,11 +144,11 @@ def _supported_two_step(trials: Trials) -> TwoStepFit:
     """Apply the paper's method, but withhold what the joint fit would on sight of the data."""
     fitted = fit_two_step(trials)
     doubted = list(fitted.estimates)
-    fault = support.unusable_responses(trials)
+    fault = withholding.unusable_responses(trials)
     if not fault and trials.timed.any():
-        fault, doubted = support.unusable_times(trials, None), doubted[1:]
+        fault, doubted = withholding.unusable_times(trials, None), doubted[1:]
     if not fault:
         return fitted
     withheld = {name: Estimate(name, n=fitted.estimates[name].n, note=fault) for name in doubted}
     estimates = fitted.estimates | withheld
-    return TwoStepFit(estimates, estimates["threshold_median"].value, SHAPE)
+    return TwoStepFit(estimates, estimates["threshold_median"].value, PAPER_SHAPE)

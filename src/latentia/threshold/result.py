@@ -9,11 +9,11 @@ import pandas as pd
 
 from latentia.results import Estimate, Labels, Result, long_table, rounded, side_by_side
 from latentia.threshold import comparison
-from latentia.threshold.diagnostics import diagnose
-from latentia.threshold.joint import JointFit
-from latentia.threshold.posterior import Posterior
-from latentia.threshold.trials import Trials
-from latentia.threshold.two_step import TwoStepFit
+from latentia.threshold.data.trials import Trials
+from latentia.threshold.estimation.diagnostics import diagnose
+from latentia.threshold.estimation.joint import JointFit
+from latentia.threshold.estimation.two_step import TwoStepFit
+from latentia.threshold.model.posterior import Posterior
 
 _MEDIANS = {"threshold_median": "threshold", "reaction_median": "reaction time"}
 

@@ -4,20 +4,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from latentia.tracking.fitting import fit
-    from latentia.tracking.generation import generate
-    from latentia.tracking.optima import theory
-    from latentia.tracking.scoring import score
-    from latentia.tracking.simulation import simulate
+    from latentia.tracking.fitting.fit import fit
+    from latentia.tracking.linear_theory.theory import theory
+    from latentia.tracking.observers.simulation import simulate
+    from latentia.tracking.scoring.score import score
+    from latentia.tracking.sequences.generation import generate
 
 __all__ = ["fit", "generate", "score", "simulate", "theory"]
 
 _HOMES = {
-    "fit": "fitting",
-    "generate": "generation",
-    "score": "scoring",
-    "simulate": "simulation",
-    "theory": "optima",
+    "fit": "fitting.fit",
+    "generate": "sequences.generation",
+    "score": "scoring.score",
+    "simulate": "observers.simulation",
+    "theory": "linear_theory.theory",
 }
 
 

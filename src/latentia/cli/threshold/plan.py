@@ -36,6 +36,6 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def _plan(files: list[str] | None = None, **options: Any) -> None:
-    from latentia.studies.planning import plan
+    from latentia.studies.planning.plan import plan
 
     present(plan, files or None, **options)

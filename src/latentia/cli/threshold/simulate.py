@@ -62,7 +62,7 @@ def add_design_options(parser: ArgumentParser, default: str) -> None:
 
 
 def _simulate(out: str | None = None, **options: Any) -> None:
-    from latentia.threshold.simulation import simulate
+    from latentia.threshold.simulation.sessions import simulate
 
     inputs = [options["reaction_file"]] if "reaction_file" in options else []
     write_data(simulate(**options), out, inputs)

@@ -1,0 +1,1 @@
+"""The reports of simulation studies, plans and reproductions."""

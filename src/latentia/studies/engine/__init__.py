@@ -1,0 +1,1 @@
+"""Running, storing and summarising any simulation study."""

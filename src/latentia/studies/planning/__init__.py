@@ -1,0 +1,1 @@
+"""How many trials and people a threshold study needs."""

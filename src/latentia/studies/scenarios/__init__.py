@@ -1,0 +1,1 @@
+"""What one repeat of a study simulates and fits, in each paradigm."""

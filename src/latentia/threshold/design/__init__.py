@@ -1,0 +1,1 @@
+"""Choosing each trial's stimulus from the trials so far."""

@@ -1,0 +1,1 @@
+"""The probability model of one person's trials: curves, priors, likelihood and posterior."""

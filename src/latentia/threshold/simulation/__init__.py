@@ -1,0 +1,1 @@
+"""Simulated people, and their sessions under a design."""

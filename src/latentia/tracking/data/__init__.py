@@ -1,0 +1,1 @@
+"""A lab's tracking data: reading them, and the runs that analyses take."""

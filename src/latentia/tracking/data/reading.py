@@ -1,0 +1,227 @@
+"""A lab's tracking data, as each group's runs."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Unpack
+
+import numpy as np
+import pandas as pd
+
+from latentia.arrays import Floats, Integers
+from latentia.errors import DataError, require
+from latentia.results import Labels
+from latentia.tables import Dataset, ReadOptions, Source, limits
+from latentia.tables.cells import blank, counted
+from latentia.tables.grouping import Factor, combined, grouping, identities, split
+from latentia.tables.headers import SESSION, SUBJECT, TRIAL, Form, Layout, Names
+from latentia.tables.proportions import proportions
+from latentia.tables.table import Table
+from latentia.tables.values import yes_or_no
+from latentia.tracking.data.run_order import UNSCORED, select_flashes, sequence
+from latentia.tracking.data.runs import Runs
+
+_NAMES = {
+    "subject": SUBJECT,
+    "session": SESSION,
+    "run": Names("run run_number run_nr run_no run_num"),
+    "trial": TRIAL,
+    "outcome": Names("outcome", "observation obs"),
+    "estimate": Names(
+        "estimate slider probability_estimate estimated_probability slider_value slider_position "
+        "slider_response",
+        "est response rating",
+    ),
+    "probability": Names(
+        "probability prob true_probability true_prob true_p p_true hidden_probability", "p"
+    ),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class RunParts(Runs):
+    """The whole runs in which a group has only some flashes. Elsewhere `estimate` is NaN.
+
+    Attributes
+    ----------
+    slider
+        The estimate after every flash, whichever group it belongs to.
+    """
+
+    slider: Floats
+
+
+def read_runs(
+    source: Source, need: Sequence[str] = ("outcome", "estimate"), **reading: Unpack[ReadOptions]
+) -> Dataset[Runs]:
+    """Read runs of flashes, with estimates and probabilities from 0 to 1.
+
+    Runs are never cut: a group that `by` or `where` gives only part of one gets `RunParts`.
+
+    Parameters
+    ----------
+    source
+        A DataFrame, a file, a folder or a wildcard, or several.
+    need
+        The columns that must be there; their blank cells are NaN. Without "estimate", estimates
+        are NaN if the data have none. Without "probability", it is None unless every row has one.
+    **reading
+        See `ReadOptions`.
+    """
+    table = _table(source, need, reading)
+    known = identities(table)
+    columns = _columns(table, known.get("subject"))
+    factors = grouping(table, known.get("subject"))
+    run, order = sequence(table, known, factors)
+    groups: list[tuple[Labels, Runs]] = []
+    for labels, own, rows in _whole_runs(table, factors, run, order):
+        runs = _runs(columns, known, run, rows, named_by_subject="subject" not in factors)
+        if UNSCORED in table:
+            own = own[~table.cells[UNSCORED][own]]
+        if len(own) < len(rows):
+            scored = np.where(np.isin(rows, own), runs.estimate, np.nan)
+            runs = RunParts(**{**vars(runs), "estimate": scored}, slider=runs.estimate)
+        groups.append((labels, runs))
+    return table.dataset(groups)
+
+
+def read_sequences(
+    source: Source, **reading: Unpack[ReadOptions]
+) -> tuple[pd.DataFrame, Dataset[Runs]]:
+    """Read flashes for a simulated observer, keeping the table's other columns.
+
+    Returns
+    -------
+    The rows in the order of their runs, without any estimates: the columns with a role under the
+    role's name, then the others as they were written. Then the same rows as one group of runs.
+    """
+    table = _table(source, ("outcome",), reading, keep_others=True)
+    table.cells.pop("estimate", None)
+    known = identities(table)
+    columns = outcome, _, probability = _columns(table, known.get("subject"))
+    run, order = sequence(table, known, grouping(table, known.get("subject")))
+    kept = {role: np.array(f.levels, dtype=object)[f.codes] for role, f in known.items()}
+    if "trial" in table:
+        kept["trial"] = table.cells["trial"]
+    kept["outcome"] = outcome if np.isnan(outcome).any() else outcome.astype(np.int64)
+    if "probability" in table:
+        kept["probability"] = table.cells["probability"] if probability is None else probability
+    for key, cells in table.cells.items():
+        if key.startswith("other:"):
+            kept.setdefault(key.removeprefix("other:"), cells)
+    frame = pd.DataFrame({name: cells[order] for name, cells in kept.items()})
+    return frame, table.dataset([({}, _runs(columns, known, run, order, named_by_subject=True))])
+
+
+def _runs(
+    columns: tuple[Floats, Floats, Floats | None],
+    known: dict[str, Factor],
+    run: Integers,
+    rows: Integers,
+    named_by_subject: bool,
+) -> Runs:
+    outcome, estimate, probability = columns
+    bounds = np.flatnonzero(np.diff(run[rows], prepend=-1, append=-1))
+    starts = rows[bounds[:-1]]
+    naming = {r: factor for r, factor in known.items() if r != "subject" or named_by_subject}
+    sittings = (factor.codes[starts] for role, factor in known.items() if role != "run")
+    return Runs(
+        outcome[rows],
+        estimate[rows],
+        None if probability is None else probability[rows],
+        bounds.astype(np.int64),
+        tuple({role: factor.at(row) for role, factor in naming.items()} for row in starts),
+        combined(len(starts), *sittings).astype(np.int64),
+    )
+
+
+def _table(
+    source: Source, need: Sequence[str], reading: ReadOptions, keep_others: bool = False
+) -> Table:
+    """Return the rows that are flashes."""
+    spare = tuple(role for role in ("estimate", "probability") if role not in need)
+    form = Form(tuple(need), ("subject", "session", "run", "trial", *spare))
+    table = Table(source, Layout(_NAMES, (form,), spare, keep_others), reading)
+    options = table.reading
+    require(
+        not (options.duration_unit or options.time_unit or options.frames),
+        "Tracking data are counted in flashes and take no unit of time. Leave that option out.",
+    )
+    select_flashes(table)
+    empty = np.ones(len(table), dtype=bool)
+    for role in ("outcome", "estimate", "probability"):
+        if role in table and empty.any():
+            empty[empty] = blank(table.cells[role][empty])
+    table.leave_out(empty, "with no outcome or estimate")
+    if options.blank == "skip":
+        table.leave_out(blank(table.cells["outcome"]), "with no outcome")
+    table.require_rows()
+    return table
+
+
+def _columns(table: Table, subject: Factor | None) -> tuple[Floats, Floats, Floats | None]:
+    """Return outcomes, estimates and probabilities. One that is not needed never stops the work."""
+    found = {"outcome": yes_or_no(table, "outcome")}
+    for role in ("estimate", "probability"):
+        try:
+            if role in table:
+                found[role] = _scaled(table, role, subject)
+        except DataError as error:
+            if role in table.needed or role in table.reading.column:
+                raise
+            table.notices.append(f"The {role} is not used. {error}")
+    for role in table.needed:
+        _report_missing(table, role, found[role])
+    probability = found.get("probability")
+    if "probability" not in table.needed and np.isnan(found.get("probability", 0)).any():
+        table.notices.append("The probability is not used, since some flashes lack one.")
+        probability = None
+    return found["outcome"], found.get("estimate", np.full(len(table), np.nan)), probability
+
+
+def _scaled(table: Table, role: str, subject: Factor | None) -> Floats:
+    if role == "probability":
+        return proportions(table, role, subject, "Correct it.")
+    remedy = "Correct it, or give the ends of the scale with --slider LOW HIGH."
+    if UNSCORED in table:
+        with suppress(DataError):
+            return proportions(table, role, subject, remedy, table.reading.slider)
+        table.empty(role, table.cells[UNSCORED])  # --where may be there to exclude the bad cells
+    return proportions(table, role, subject, remedy, table.reading.slider)
+
+
+def _report_missing(table: Table, role: str, values: Floats) -> None:
+    missing = np.isnan(values)
+    if missing.all():
+        table.refuse_cell(
+            0, role, f"is all that this column holds. Name another with --column {role}=NAME."
+        )
+    if UNSCORED in table:
+        missing &= ~table.cells[UNSCORED]
+    if missing.any():
+        table.notices.append(
+            f"Kept {counted(missing.sum(), 'row')} with a missing {role} "
+            f"({table.example(missing)})."
+        )
+
+
+def _whole_runs(
+    table: Table, factors: dict[str, Factor], run: Integers, order: Integers
+) -> Iterator[tuple[Labels, Integers, Integers]]:
+    """Yield each group's labels, its own rows, and all the rows of the runs that it is in."""
+    starts = np.flatnonzero(np.diff(run[order], prepend=-1))
+    rows_of = dict(zip(run[order[starts]].tolist(), np.split(order, starts[1:]), strict=True))
+    total, cut = 0, False
+    for labels, own in split(factors, order):
+        if UNSCORED in table and table.cells[UNSCORED][own].all():
+            continue
+        rows = np.concatenate([rows_of[code] for code in pd.unique(run[own]).tolist()])
+        total += len(rows)
+        cut |= len(rows) > len(own)
+        limits.SHARED_ROWS.check(total, "Repeating each run for every --by group in it")
+        yield labels, own, rows
+    if cut:
+        table.notices.append(
+            "--by changes within runs. Each group has its own flashes' estimates, and sees the "
+            "outcomes of the whole run. If they are separate runs, give --column run=NAME."
+        )

@@ -1,0 +1,1 @@
+"""Fitting observer models to people, and comparing them."""

@@ -1,0 +1,97 @@
+"""Refining a model's continuous parameters within their ranges, by Levenberg-Marquardt."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from latentia.arrays import Floats
+from latentia.inference.compiled import kernel
+from latentia.tracking.observers.parameters import Parameter
+
+Values = tuple[float, ...]
+# The loss's gradient and curvature by `Parameter.position`, for the parameters at some places.
+Slopes = Callable[[Sequence[int]], tuple[Floats, Floats]]
+Surface = Callable[[Values], tuple[float, Slopes]]
+
+NUDGE = 1e-6  # of a range, for finite differences
+_MOST_STEPS = 100
+_LONGEST_STEP = 0.25  # of a range
+
+
+def gradient_places(parameters: Sequence[Parameter]) -> list[int]:
+    """Return the places of the parameters that `descend` moves."""
+    return [place for place, p in enumerate(parameters) if p.search == "gradient"]
+
+
+def replaced(values: Values, place: int, value: float) -> Values:
+    """Return the values with one changed."""
+    return (*values[:place], value, *values[place + 1 :])
+
+
+def nudged(parameter: Parameter, value: float) -> tuple[float, float]:
+    """Return a nearby value within the range, and how far its position is."""
+    position = parameter.position(value)
+    distance = NUDGE if position < 1 - NUDGE else -NUDGE
+    return parameter.value(position + distance), distance
+
+
+def descend(
+    surface: Surface, parameters: Sequence[Parameter], start: Values, tolerance: float
+) -> tuple[Values, float]:
+    """Go downhill until a step gains less than `tolerance`; return the values and their loss."""
+    places = gradient_places(parameters)
+    values, damping = start, 0.01
+    loss, slopes = surface(values)
+    if not places or not np.isfinite(loss):
+        return values, loss
+    position = np.array([parameters[place].position(values[place]) for place in places])
+    gradient, curvature = slopes(places)
+    for _ in range(_MOST_STEPS):
+        moved, promised = _damped_step(position, gradient, curvature, damping)
+        if not promised > tolerance / 10:
+            break
+        trial = list(values)
+        for place, coordinate in zip(places, moved.tolist(), strict=True):
+            trial[place] = parameters[place].value(coordinate)
+        trial_loss, slopes = surface(tuple(trial))
+        gain = loss - trial_loss
+        if not gain > 0:
+            damping = max(damping, 0.002) * 6
+            continue
+        values, loss, position = tuple(trial), trial_loss, moved
+        if gain < tolerance and promised < 4 * tolerance:
+            break
+        damping *= 0.2 if gain > promised / 2 else 1 if gain > promised / 4 else 4
+        gradient, curvature = slopes(places)
+    return values, loss
+
+
+@kernel
+def _damped_step(
+    position: Floats, gradient: Floats, curvature: Floats, damping: float
+) -> tuple[Floats, float]:
+    """Minimise the damped quadratic model within the unit box; return the point and its gain."""
+    size = len(position)
+    step, slope = np.zeros(size), gradient.copy()
+    largest = 0.0
+    for i in range(size):
+        largest = max(largest, curvature[i, i])
+    # Minimising along one axis at a time respects the box without choosing active bounds.
+    for _ in range(300):
+        biggest_change = 0.0
+        for i in range(size):
+            extra = damping * (curvature[i, i] + 1e-4 * largest) + 1e-300
+            change = -(slope[i] + extra * step[i]) / (curvature[i, i] + extra)
+            change = max(change, -min(position[i], _LONGEST_STEP) - step[i])
+            change = min(change, min(1 - position[i], _LONGEST_STEP) - step[i])
+            step[i] += change
+            for j in range(size):
+                slope[j] += curvature[i, j] * change
+            biggest_change = max(biggest_change, abs(change))
+        if not biggest_change > 1e-6:
+            break
+    promised = 0.0
+    for i in range(size):
+        promised -= step[i] * (gradient[i] + slope[i]) / 2
+        step[i] += position[i]
+    return step, promised

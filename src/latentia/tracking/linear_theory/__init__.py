@@ -1,0 +1,1 @@
+"""The expected error of Robinson's linear models."""

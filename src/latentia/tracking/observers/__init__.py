@@ -1,0 +1,1 @@
+"""Observer models: beliefs, response rules, and running them on flashes."""

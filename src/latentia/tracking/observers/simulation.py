@@ -1,0 +1,89 @@
+"""Simulated observers: the slider that a model would produce for a sequence of flashes."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from latentia.errors import SettingsError, require_choice, require_seed
+from latentia.tables import Source
+from latentia.tracking.data.reading import read_sequences
+from latentia.tracking.observers.flashes import Flashes
+from latentia.tracking.observers.models import ModelName, find_model
+from latentia.tracking.observers.parameters import Parameter
+from latentia.tracking.observers.stochastic_hold import Slider
+from latentia.tracking.sequences.generation import generate
+
+_NOISE = Parameter("noise", 0, 0, 1, ())
+_RESOLUTION = Parameter("resolution", 0, 0, 0.5, (), (0, 0.5))
+_ROW = "place in the given table"
+_OBSERVER_STREAM = 1962  # keeps an observer's noise apart from flashes drawn with the same seed
+
+
+def simulate(
+    sequences: "Source | None" = None,
+    model: ModelName = "step-hold",
+    parameters: Mapping[str, float] | None = None,
+    *,
+    seed: int = 0,
+    noise: float = 0.0,
+    resolution: float = 0.0,
+    **options: Any,
+) -> pd.DataFrame:
+    """Let a model track sequences of flashes.
+
+    Parameters
+    ----------
+    sequences
+        A DataFrame or files with an `outcome` column. By default `generate` draws one.
+    model
+        `BELIEF[+RULE]`, as in `fit`.
+    parameters
+        Values by name; the others keep their defaults.
+    noise
+        The SD of independent error in each recorded setting. The model does not see it.
+    resolution
+        The step to which settings are rounded; Robinson's lever had 0.01.
+    **options
+        How to read the `sequences`, or without them the options of `generate`.
+
+    Returns
+    -------
+    The sequences with a new `estimate` column. For files, its `attrs` hold the `notices` and
+    `sources`.
+    """
+    observer = find_model(model)
+    given = dict(parameters or {})
+    for name in given:
+        require_choice(f"parameter of {observer.name}:", name, observer.names)
+    values = [p.checked(given.get(p.name, p.default)) for p in observer.parameters]
+    named = dict(zip(observer.names, values, strict=True))
+    observer = observer.chosen(named)
+    require_seed(seed)
+    slider = Slider(step=_RESOLUTION.checked(resolution))
+    noise = _NOISE.checked(noise)
+
+    if sequences is None:
+        table = generate(seed=seed, **options)
+        bounds = np.r_[np.flatnonzero(table["trial"] == 1), len(table)]
+    else:
+        numbered = sequences
+        if isinstance(sequences, pd.DataFrame):
+            numbered = sequences.assign(**{_ROW: np.arange(len(sequences))})
+        table, data = read_sequences(numbered, **options)
+        table.attrs = {"notices": data.notices, "sources": data.sources}
+        bounds = data.groups[0][1].bounds
+    flashes = Flashes(table["outcome"].to_numpy(float), bounds)
+    rng = np.random.default_rng([_OBSERVER_STREAM, seed])
+    path = observer.paths(flashes, values, Slider(), 1, rng)[0]
+    if np.isnan(path).any():
+        raise SettingsError(
+            f"{observer.name} diverges after {np.isnan(path).argmax():,} flashes with {named}. "
+            "Choose values that make it learn more slowly."
+        )
+    estimate = slider.shown(path + noise * rng.standard_normal(len(path)))
+    if isinstance(sequences, pd.DataFrame):  # it keeps its own order, index and types
+        rows = table[_ROW].to_numpy(float).astype(int)
+        return sequences.iloc[np.sort(rows)].assign(estimate=estimate[np.argsort(rows)])
+    return table.assign(estimate=estimate)
