@@ -6,8 +6,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-Z95 = 1.959963984540054
-
 _RELATIVE_SDS = np.geomspace(1e-3, 1e6, 450)
 
 

@@ -7,7 +7,8 @@ from itertools import combinations
 
 import numpy as np
 
-from latentia.inference.pooling import Z95, population
+from latentia.inference.intervals import Z95
+from latentia.inference.pooling import population
 from latentia.results import Estimate, Labels
 
 Fits = Sequence[tuple[Labels, Mapping[str, Estimate]]]

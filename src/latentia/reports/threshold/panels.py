@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from latentia.arrays import Floats, Integers
-from latentia.inference.pooling import Z95
+from latentia.inference.intervals import Z95
 from latentia.reports.gallery import Mark, Panel
 from latentia.reports.style import BLUE, GREY, INK, VERMILION
 from latentia.results import group_name

@@ -11,7 +11,7 @@ import pandas as pd
 
 from latentia.arrays import Floats
 from latentia.errors import require_choice
-from latentia.inference.pooling import Z95
+from latentia.inference.intervals import Z95, wilson_interval
 from latentia.results import Result, rounded
 from latentia.studies.engine.cells import FIELDS, Cell
 
@@ -181,7 +181,7 @@ class StudyResult(Result):
         ):
             value, error, n = cells[measure], cells[f"{measure}_mc_error"], cells[counted]
             if measure in ("coverage", "withheld"):
-                (low, high), note = _wilson(value, n), ""
+                (low, high), note = wilson_interval(value, n), ""
             else:
                 low, high, note = value - Z95 * error, value + Z95 * error, cells.errors
             reason = np.where(cells.answered > 0, "no intervals", "every estimate was withheld")
@@ -189,7 +189,7 @@ class StudyResult(Result):
                 labels.assign(
                     quantity=measure,
                     value=value,
-                    low=low.clip(lower=None if measure == "bias" else 0),
+                    low=low if measure == "bias" else np.maximum(low, 0),
                     high=high,
                     n=n,
                     note=np.where(value.isna(), reason, note),
@@ -226,10 +226,3 @@ def _correlation(sums: pd.DataFrame, answered: pd.Series) -> pd.Series:
     of_estimates = spread + 2 * shared + sums.absolute_2 / answered - error**2
     of_estimates = of_estimates.where(of_estimates > 1e-9 * spread)
     return ((spread + shared) / np.sqrt(spread * of_estimates)).clip(-1, 1)
-
-
-def _wilson(share: pd.Series, count: pd.Series) -> tuple[pd.Series, pd.Series]:
-    """Return a share's 95% interval, which has a width even when the share is 0 or 1."""
-    centre = (share * count + Z95**2 / 2) / (count + Z95**2)
-    half = Z95 * np.sqrt(count * share * (1 - share) + Z95**2 / 4) / (count + Z95**2)
-    return np.minimum(centre - half, share), np.maximum(centre + half, share).clip(upper=1)

@@ -8,7 +8,8 @@ import pandas as pd
 
 from latentia import threshold
 from latentia.errors import DataError
-from latentia.inference.pooling import Z95, population
+from latentia.inference.intervals import Z95
+from latentia.inference.pooling import population
 
 _FEWEST_PEOPLE = 3  # to say anything about how people differ
 _ENOUGH_PEOPLE = 12

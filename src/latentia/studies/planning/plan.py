@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from latentia.errors import SettingsError, require, require_choice
-from latentia.inference.pooling import Z95
+from latentia.inference.intervals import Z95
 from latentia.results import Estimate, Labels, Result, long_table, rounded
 from latentia.studies.engine.summary import StudyResult
 from latentia.studies.planning import sample_size

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from latentia.arrays import Floats, Integers
-from latentia.inference.pooling import Z95
+from latentia.inference.intervals import Z95
 from latentia.results import Estimate
 from latentia.threshold.data.trials import Trials
 from latentia.threshold.estimation.withholding import rank_trend
