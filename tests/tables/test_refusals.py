@@ -29,7 +29,7 @@ def path(tmp_path_factory):
         ("1,0\n2,1\n", "no row of column names"),
         ("duraton,response\n1,0\n", "Did you mean 'duraton'.*--column duration=NAME"),
         ("Title\n\nduration,response\n1,0\nabc,1\n", "row 5, column 'duration': 'abc'.*Correct"),
-        ("duration,response\n1,0\ninf,1\n", "row 3, column 'duration': 'inf' is not a number"),
+        ("level,response\n1,0\ninf,1\n", "row 3, column 'level': 'inf' is not a number"),
         ("duration,response\n-1,0\n", "row 2, column 'duration': '-1' is negative"),
         ("duration,response\n1,1\n2,2\n", "row 3, column 'response'.*'1', '2'.*--yes"),
         ("duration,response\n1,1\n2,None\n", "row 3, column 'response'.*--blank no.*--blank skip"),

@@ -145,3 +145,47 @@ def test_formulas_and_markup_stay_text(tmp_path, run):
     finished = run("threshold", "fit", tmp_path / "in.csv", "--format", "csv", "--report", report)
     assert set(finished.table().subject) == {"'=1+1", names[1]}
     assert "<script>alert" not in report.read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("endless", ["inf", "Inf", "infinity", "∞", "+∞"])
+def test_a_stimulus_that_stays_on(endless):
+    rows = f"{endless},1,400\n" * 3 + "50,1,380\n100,0,"
+    trials = trials_of(f"duration,response,RT (ms)\n{rows}")
+    assert trials.stimulus.tolist() == [np.inf] * 3 + [50, 100]
+    with pytest.raises(DataError, match="--duration-unit"):
+        trials_of(f"duration,response,RT (ms)\n{rows.replace('50,', '0.05,')}")
+
+
+@pytest.mark.parametrize(
+    ("header", "options", "name", "unit"),
+    [
+        ("level", {}, "level", ""),
+        ("Contrast (log units)", {}, "Contrast", "log units"),
+        ("intensity_db", {}, "intensity", "dB"),
+        ("Coherence %", {}, "Coherence", "%"),
+        ("tiltDeg", {}, "tilt", "deg"),
+        ("speed cm/s", {"column": "level=speed"}, "speed", "cm/s"),
+        ("SOA [ms]", {"column": "level=soa", "time_unit": "s"}, "SOA", "ms"),
+    ],
+)
+def test_levels(header, options, name, unit):
+    data = read_trials(frame(f"{header},Correct,rt\n-150,0,1\n0.5,1,2"), **options)
+    trials = data.groups[0][1]
+    assert (trials.stimulus.tolist(), trials.timed.any()) == ([-150, 0.5], False)
+    assert (data.columns, data.unit) == ({"level": name, "response": "Correct"}, unit)
+    assert any("times are ignored" in notice for notice in data.notices)
+
+
+def test_a_duration_comes_before_a_level():
+    counts = "level,duration,yes,trials\n-3,2,1,4"
+    assert trials_of(counts).stimulus == [2]
+    assert trials_of(counts, column="level=level").stimulus == [-3]
+
+
+def test_a_named_person_may_count_trials_afresh_but_not_copy_them():
+    block = pd.DataFrame({"subject": "a", "trial": range(8), "duration": range(8), "response": 1})
+    again = block.assign(duration=block.duration + 8)
+    assert read_trials(pd.concat([block, again])).groups[0][1].stimulus.tolist() == [*range(16)]
+    for copied in (block, block[-1:]):
+        with pytest.raises(DataError, match="repeats the trial number"):
+            read_trials(pd.concat([block, copied]))

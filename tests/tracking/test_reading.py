@@ -140,3 +140,34 @@ def test_sequences_keep_the_other_columns():
     table, data = read_sequences(CLEAN[::-1])
     assert table.astype(str).equals(CLEAN.drop(columns="estimate").astype(str))
     assert data.groups[0][1].bounds.tolist() == [0, 3, 5, 8]
+
+
+EITHER = ("outcome", ("estimate", "choice"))
+
+
+def test_choices():
+    runs = runs_of("outcome,prediction\nred,red\nblue,\nred,blue", need=EITHER, yes="red")
+    assert_array_equal(runs.choice, [1, np.nan, 0])
+    assert np.isnan(runs.estimate).all()
+    assert runs_of("outcome,choice\n1,1\n2,0", need=EITHER, yes=2).choice.tolist() == [1, 0]
+    both = CLEAN.assign(choice=1)
+    assert runs_of(both, need=EITHER).choice is None
+    assert runs_of(both, need=("outcome", "choice")).choice.all()
+    part = runs_of(both, need=EITHER, column="choice=choice", where="rate=x")
+    assert_array_equal(part.choice, [1, np.nan, 1, 1, 1])
+    assert part.every_choice.all()
+    with pytest.raises(DataError, match="one of two options"):
+        runs_of("outcome,choice\n1,1\n0,0\n1,-1", need=EITHER)
+
+
+def test_zeros_and_ones_are_asked_about():
+    text = "outcome,response\n1,0\n0,1"
+    with pytest.raises(DataError, match=r"--column choice='response'.*--slider 0 1"):
+        runs_of(text, need=EITHER)
+    assert runs_of(text, need=EITHER, column="choice=response").choice.tolist() == [0, 1]
+    assert runs_of(text, need=EITHER, slider=(0, 1)).estimate.tolist() == [0, 1]
+
+
+def test_outcomes_that_are_not_binary():
+    with pytest.raises(DataError, match="must be binary"):
+        runs_of("outcome,estimate\n112,0.5\n140,0.4\n98,0.6")

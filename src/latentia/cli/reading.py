@@ -3,9 +3,9 @@
 from argparse import ArgumentParser
 
 _ROLES = {
-    "threshold": "duration, response, time, window, subject, session, trial; for counts, yes, no, "
-    "proportion, trials",
-    "tracking": "outcome, estimate, probability, subject, session, run, trial",
+    "threshold": "duration or level, response, time, window, subject, session, trial; for counts, "
+    "yes, no, proportion, trials",
+    "tracking": "outcome, estimate or choice, probability, subject, session, run, trial",
 }
 
 

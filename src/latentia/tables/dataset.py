@@ -24,7 +24,9 @@ class Dataset(Generic[_Data]):
     settings
         The reading options that were given, as JSON-ready values.
     unit
-        The unit of durations and times, where a header or an option gave one.
+        The unit of durations and times, or of levels, where a header or an option gave one.
+    columns
+        For each role in use, its column's name as written, without the unit.
     """
 
     groups: tuple[tuple[Labels, _Data], ...]
@@ -32,3 +34,4 @@ class Dataset(Generic[_Data]):
     sources: tuple[str, ...] = ()
     settings: Mapping[str, Any] = field(default_factory=dict)
     unit: str = ""
+    columns: Mapping[str, str] = field(default_factory=dict)

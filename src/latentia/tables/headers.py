@@ -30,6 +30,23 @@ UNITS = {
 # `RT (ms)` and `RT [ms]`; `rt_ms` and `RT in ms`. `duration_min` is a minimum, not minutes.
 _BRACKETED = re.compile(r"(.+?)\s*[(\[]\s*(?:in )?([^()\[\]]+?)\.?\s*[)\]]")
 _SUFFIXED = re.compile(r"(.+?)(?:[\s_]in)?(?:[\s_./,-]+|(?=%))(?!min$|frame$)([^\s_./,-]+)\.?")
+_ANY_UNITS = UNITS | {
+    spelling.casefold(): unit
+    for unit, spellings in {
+        **{unit: unit for unit in ("dB", "Hz", "kHz", "mm", "cm", "mA", "cpd", "arcmin", "arcsec")},
+        "deg": "deg degs degrees dva °",
+        "rad": "rad radians",
+        "px": "px pixels",
+        "cm/s": "cm/s cm_s",
+        "deg/s": "deg/s deg_s",
+        "cd/m²": "cd/m2 cd/m² cd_m2 cdm2",
+    }.items()
+    for spelling in spellings.split()
+}
+_ANY_SUFFIX = re.compile(
+    r"(.+?)(?:[\s_]in)?(?:[\s_./,-]+|(?=[%°])|(?<=[a-z])(?=[A-Z]\w))(?!min$|frame$)"
+    rf"(?i:({'|'.join(map(re.escape, _ANY_UNITS))}))\.?"
+)
 _PUNCTUATION = re.compile(r"[\s_.\-?:#*\"'\ufeff]+")
 _LONGEST_NAME = 200
 
@@ -47,14 +64,27 @@ def split_name(name: str) -> tuple[str, str]:
     return _PUNCTUATION.sub("", plain), ""
 
 
+@lru_cache(maxsize=4096)
+def name_and_unit(name: str) -> tuple[str, str]:
+    """Part a name, as written, from a unit of any kind: in brackets, or a known last word."""
+    if len(name) > _LONGEST_NAME:
+        return name, ""
+    parts = _BRACKETED.fullmatch(name) or _ANY_SUFFIX.fullmatch(name)
+    if not parts or parts[1].casefold() in ("n", "num"):
+        return name, ""
+    return parts[1], _ANY_UNITS.get(parts[2].casefold(), parts[2])
+
+
 class Names(NamedTuple):
     """The column names that suggest a role, separated by spaces.
 
     The `fallback` names are vaguer, and count only where none of the `usual` ones is present.
+    With `any_unit`, a name may be followed by a unit other than one of time.
     """
 
     usual: str
     fallback: str = ""
+    any_unit: bool = False
 
 
 class Form(NamedTuple):
@@ -110,6 +140,9 @@ class Header:
         for index, name in enumerate(self.names):
             self._by_key.setdefault(split_name(name)[0], []).append(index)
         self._by_key.pop("", None)
+        self._by_bare_key: dict[str, list[int]] = {}
+        for index, name in enumerate(self.names):
+            self._by_bare_key.setdefault(split_name(name_and_unit(name)[0])[0], []).append(index)
         named = {role: self.called(name) if name else [] for role, name in chosen.items()}
         taken = {index for indices in named.values() for index in indices}
         self.candidates = {
@@ -122,12 +155,14 @@ class Header:
         wanted = label(name)
         key, unit = split_name(wanted)
         alike = [i for i in self._by_key.get(key, []) if unit in ("", split_name(self.names[i])[1])]
-        return [i for i, own in enumerate(self.names) if own == wanted] or alike
+        bare = self._by_bare_key.get(key, []) if key and not unit else []
+        return [i for i, own in enumerate(self.names) if own == wanted] or alike or bare
 
     def suggested(self, names: Names, taken: set[int]) -> list[int]:
         """Return the columns, other than those `taken`, that have one of these names."""
-        for tier in names:
-            found = {i for key in _keys(tier) for i in self._by_key.get(key, ())} - taken
+        by_key = self._by_bare_key if names.any_unit else self._by_key
+        for tier in (names.usual, names.fallback):
+            found = {i for key in _keys(tier) for i in by_key.get(key, ())} - taken
             if found:
                 return sorted(found)
         return []
@@ -159,9 +194,12 @@ class Header:
                 raise self.absent(place, name, f"--column {role}")
         form = self.form
         if lacking := self._lacks(form):
+            remedy = " ".join(f"--column {role}=NAME" for role in lacking)
+            if lacking[0] == "duration":
+                remedy += "; if you varied something else, use --column level=NAME"
             raise DataError(
                 f"{place} has no {' or '.join(lacking)} column. {self._inventory(lacking[0])} "
-                f"Name the right one with {' '.join(f'--column {r}=NAME' for r in lacking)}."
+                f"Name the right one with {remedy}."
             )
         used = (*form.needed, *form.optional)
         for role, name in self._chosen.items():

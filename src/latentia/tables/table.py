@@ -14,7 +14,7 @@ from latentia.tables import limits
 from latentia.tables.cells import Cells, as_strings, counted, distinct, listing, quoted, text
 from latentia.tables.dataset import Dataset
 from latentia.tables.extraction import Part, extract
-from latentia.tables.headers import Layout
+from latentia.tables.headers import Layout, name_and_unit
 from latentia.tables.options import Condition, Reading, ReadOptions
 from latentia.tables.sources import Input, Source, inputs
 
@@ -45,6 +45,7 @@ class Table:
         self.cells = {key: _joined(self.parts, key) for key in keys}
         for part in self.parts:
             part.cells = {}
+        self.unused: set[str] = set()
         self._left_out: list[str] = []
 
     def __len__(self) -> int:
@@ -139,6 +140,12 @@ class Table:
             tuple(dict.fromkeys(paths)),
             self.reading.settings(),
             unit,
+            {
+                role: name_and_unit(name)[0]
+                for part in reversed(self.parts)
+                for role, name in part.names.items()
+                if ":" not in role and role not in self.unused
+            },
         )
 
     def meets(self, condition: Condition) -> Mask:

@@ -11,7 +11,9 @@ from latentia.errors import DataError
 from latentia.tables.cells import Cells, comparable, distinct, is_missing, listing, word
 from latentia.tables.table import Table
 
-_YES = frozenset([1.0, "yes", "y", "true", "t", "seen", "detected", "ja", "oui", "wahr", "vrai"])
+_YES: frozenset[str | float] = frozenset(
+    [1.0, "yes", "y", "true", "t", "seen", "detected", "ja", "oui", "wahr", "vrai"]
+)
 _NO = frozenset(
     [0.0, "no", "n", "false", "f", "unseen", "not seen", "nein", "non", "falsch", "faux"]
 )
@@ -75,7 +77,7 @@ def _number(value: str, mark: str) -> float:
     if _GROUPED[mark].fullmatch(value):
         value = re.sub(rf"[^\d+\-{mark}]", "", value)
     try:
-        return float(value.replace(",", "."))
+        return float(value.replace(",", ".").replace("∞", "inf"))
     except ValueError:
         return math.nan
 
@@ -161,6 +163,28 @@ def yes_or_no(table: Table, role: str, under_way: bool = False) -> Floats:
             + (f"; no is {listing(noes)}." if noes else ".")
         )
     return values[codes]
+
+
+def two_options(table: Table, role: str) -> Floats:
+    """Return choices as 1 and 0, NaN where none was made, in the outcomes' codes or as 0 and 1."""
+    codes, texts = distinct(table.cells[role])
+    words = [word(cell) for cell in texts]
+    present = {_meaning(w): w for w in words if not is_missing(w)}
+    chosen = {_meaning(word(value)) for value in table.reading.yes}
+    plain = present.keys() <= _YES | _NO
+    if not chosen or (plain and len(present) == 2 and chosen.isdisjoint(present)):
+        chosen, unclear = set(_YES), not plain
+    else:
+        unclear = len(present.keys() - chosen) > 1
+    if unclear:
+        raise DataError(
+            f"{table.name}: a {role} is one of two options, but column "
+            f"{listing([table.parts[0].names[role]])} holds {listing(list(present.values()))}. "
+            "Say which one predicts a 1 with --yes VALUE, and empty the cells of missed trials."
+        )
+    return np.array([math.nan if is_missing(w) else _meaning(w) in chosen for w in words], float)[
+        codes
+    ]
 
 
 def _meaning(value: str) -> str | float:

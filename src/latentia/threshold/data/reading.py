@@ -1,5 +1,6 @@
 """A lab's threshold data, as each group's trials."""
 
+from itertools import pairwise
 from typing import Unpack
 
 import numpy as np
@@ -19,7 +20,16 @@ from latentia.tables.grouping import (
     split,
     trial_numbers,
 )
-from latentia.tables.headers import SECONDS, SESSION, SUBJECT, TRIAL, Form, Layout, Names
+from latentia.tables.headers import (
+    SECONDS,
+    SESSION,
+    SUBJECT,
+    TRIAL,
+    Form,
+    Layout,
+    Names,
+    name_and_unit,
+)
 from latentia.tables.proportions import proportions
 from latentia.tables.table import Table
 from latentia.tables.units import common_unit, convert, stated_units
@@ -36,6 +46,14 @@ _LAYOUT = Layout(
             "exposure_duration exposure_time presentation_time presentation_duration",
             "exposure gap gap_duration frames n_frames",
         ),
+        "level": Names(
+            "level stimulus_level stim_level signal_level intensity stimulus_intensity "
+            "stim_intensity stimulus_strength stim_strength",
+            "contrast stimulus_contrast stim_contrast target_contrast signed_contrast coherence "
+            "motion_coherence coh luminance amplitude strength snr orientation tilt disparity "
+            "concentration",
+            any_unit=True,
+        ),
         "response": Names(
             "response resp answer seen detected", "yes yes_no detection responded correct accuracy"
         ),
@@ -49,12 +67,16 @@ _LAYOUT = Layout(
         "time": Names("time rt reaction_time response_time resp_time latency response_latency"),
         "window": Names("window response_window", "deadline response_deadline"),
     },
-    (
-        Form(("duration", "yes", "trials"), ("subject", "session")),
-        Form(("duration", "yes", "no"), ("subject", "session")),
-        Form(("duration", "response"), ("subject", "session", "trial", "time", "window")),
-        Form(("duration", "proportion", "trials"), ("subject", "session")),
-        Form(("duration", "time"), ("subject", "session", "trial", "window")),
+    tuple(
+        Form((axis, *needed), ("subject", "session", *optional))
+        for axis in ("duration", "level")
+        for needed, optional in (
+            (("yes", "trials"), ()),
+            (("yes", "no"), ()),
+            (("response",), ("trial", "time", "window")),
+            (("proportion", "trials"), ()),
+            (("time",), ("trial", "window")),
+        )
     ),
 )
 
@@ -67,7 +89,7 @@ _MOST_TRIALS_IN_A_ROW = 10**9
 def read_trials(
     source: Source, allow_empty: bool = False, **reading: Unpack[ReadOptions]
 ) -> Dataset[Trials]:
-    """Read trials or counts, with times in the unit of the durations.
+    """Read trials or counts: at levels, or at durations with times in the same unit.
 
     Parameters
     ----------
@@ -82,8 +104,9 @@ def read_trials(
     table = Table(source, _LAYOUT, reading)
     require(not table.reading.slider, "--slider is for tracking data. Leave it out.")
     table.select()
-    table.leave_out(blank(table.cells["duration"]), "with no duration")
-    if "duration" not in table.reading.column and "_events.tsv" in table.parts[0].name:
+    axis = table.needed[0]
+    table.leave_out(blank(table.cells[axis]), f"with no {axis}")
+    if axis not in (*table.reading.column, "level") and "_events.tsv" in table.parts[0].name:
         table.notices.append(
             "In BIDS, duration is how long any event lasted. If the duration that you varied is "
             "another column, name it with --column duration=NAME."
@@ -96,14 +119,44 @@ def read_trials(
         yes, count = _implied_responses(table, allow_empty), np.ones(len(table))
     if not allow_empty:
         table.require_rows()
-    duration = numbers(table, "duration")
-    table.refuse(duration < 0, "duration", "is negative. Correct it; a catch trial lasts 0.")
-    duration, time, window, unit = _in_one_unit(table, duration, _times(table, yes))
-    trials = Trials(duration, yes, count, time, window)
+    stimulus, time, window, unit = _levels(table) if axis == "level" else _durations(table, yes)
+    trials = Trials(stimulus, yes, count, time, window)
     known = identities(table)
     factors = grouping(table, known.get("subject"))
-    groups = split(factors, _order(table, known, factors))
+    groups = split(factors, _order(table, trials, known, factors))
     return table.dataset([(labels, trials[rows]) for labels, rows in groups], unit)
+
+
+def _durations(table: Table, yes: Floats) -> tuple[Floats, Floats, Floats, str]:
+    duration = numbers(table, "duration", infinite=True)
+    table.refuse(
+        duration < 0,
+        "duration",
+        "is negative. Correct it; a catch trial lasts 0. If these are not durations, name the "
+        "column with --column level=NAME.",
+    )
+    return _in_one_unit(table, duration, _times(table, yes))
+
+
+def _levels(table: Table) -> tuple[Floats, Floats, Floats, str]:
+    """Return levels as they were written, with no times or windows, and their unit."""
+    level, percent = numbers_or_percentages(table, "level")
+    if percent.any():
+        table.refuse(~percent & (level != 0), "level", "has no % sign, unlike others. Add it.")
+    units = {name_and_unit(part.names["level"])[1] for part in table.parts}
+    if len(units) > 1:
+        raise DataError(
+            f"The files give the level in {' and '.join(sorted(u or 'no unit' for u in units))}. "
+            "Put them in one unit with one header, or analyse them apart."
+        )
+    options = table.reading
+    if "time" in table:
+        table.notices.append("Response times are ignored, since the stimulus is a level.")
+    if options.frames or options.duration_unit or options.time_unit:
+        table.notices.append("Units of time are not applied to levels.")
+    table.unused |= {"time", "window"} - {*table.needed}
+    unit = "%" if percent.any() else units.pop()
+    return level, np.full(len(table), np.nan), np.full(len(table), np.inf), unit
 
 
 def _responses(table: Table, under_way: bool) -> Floats:
@@ -215,7 +268,9 @@ def _in_one_unit(
         if time_unit not in ("", unit):
             table.notices.append(f"Converted times from {time_unit} to {unit}, as the durations.")
         if bool(duration_unit) != bool(time_unit):
-            _check_assumed_unit(table, duration[timed], time[timed], unit, bool(time_unit))
+            ended = np.isfinite(duration)
+            sample = timed & ended if (timed & ended).any() else ended
+            _check_assumed_unit(table, duration[sample], time[timed], unit, bool(time_unit))
     return duration, time, _windows(table, time_units, unit), unit
 
 
@@ -224,7 +279,8 @@ def _check_assumed_unit(
 ) -> None:
     """Where only one of the two states a unit, let the other share it if their sizes agree."""
     bare = "duration" if time_stated else "time"
-    typical_duration, typical_time = float(np.median(duration)), float(np.median(np.abs(time)))
+    typical_duration = float(np.median(duration)) if len(duration) else 0.0
+    typical_time = float(np.median(np.abs(time)))
     low, high = (ratio * typical_duration for ratio in _PLAUSIBLE_RATIOS)
     low = max(low, _FASTEST_TYPICAL_SECONDS / SECONDS.get(unit, np.inf))
     if typical_duration > 0 and not low <= typical_time <= high:
@@ -253,7 +309,9 @@ def _windows(table: Table, time_units: list[str], unit: str) -> Floats:
     return np.where(np.isnan(window), np.inf, window)
 
 
-def _order(table: Table, known: dict[str, Factor], factors: dict[str, Factor]) -> Integers:
+def _order(
+    table: Table, trials: Trials, known: dict[str, Factor], factors: dict[str, Factor]
+) -> Integers:
     """Put rows in the order of their sessions and trial numbers, where those settle it."""
     as_given = np.arange(len(table))
     trial = trial_numbers(table)
@@ -264,6 +322,12 @@ def _order(table: Table, known: dict[str, Factor], factors: dict[str, Factor]) -
         return np.lexsort((trial, *reversed(sitting)))
     apart = [factor.codes for factor in (*factors.values(), *blocks(table).values())]
     if rows := repeated(combined(len(table), *sitting, *apart), trial):
+        if "subject" in known and _counted_afresh(combined(len(table), *sitting), trial, trials):
+            table.notices.append(
+                f"Trial numbers start again within a subject ({table.place(rows[0])}). The parts "
+                "are taken as that person's blocks, in the order of the rows."
+            )
+            return as_given
         table.refuse_cell(
             rows[0],
             "trial",
@@ -272,3 +336,18 @@ def _order(table: Table, known: dict[str, Factor], factors: dict[str, Factor]) -
             "is a trial of its own, ignore the numbers with --column trial=.",
         )
     return as_given
+
+
+def _counted_afresh(sitting: Integers, trial: Floats, trials: Trials) -> bool:
+    """Tell blocks that each count from the start from rows that were copied or misnumbered."""
+    order = np.argsort(sitting, kind="stable")
+    same = np.diff(sitting[order]) == 0
+    starts = np.flatnonzero(~same | (np.diff(trial[order]) <= 0)) + 1
+    rows = np.c_[sitting, trial, trials.stimulus, trials.yes, trials.time][order]
+    stretches = np.split(rows, starts)
+    restarts = all(
+        after[0, 1] < np.median(before[:, 1]) or after[0, 1] == before[0, 1] < after[-1, 1]
+        for before, after in pairwise(stretches)
+        if before[0, 0] == after[0, 0]
+    )
+    return restarts and len({stretch.tobytes() for stretch in stretches}) == len(stretches)

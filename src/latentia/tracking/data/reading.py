@@ -3,23 +3,26 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import product
 from typing import Unpack
 
 import numpy as np
 import pandas as pd
 
-from latentia.arrays import Floats, Integers
+from latentia.arrays import Floats, Integers, Mask
 from latentia.errors import DataError, require
 from latentia.results import Labels
 from latentia.tables import Dataset, ReadOptions, Source, limits
-from latentia.tables.cells import blank, counted
+from latentia.tables.cells import blank, comparable, counted, distinct, is_missing, quoted, word
 from latentia.tables.grouping import Factor, combined, grouping, identities, split
 from latentia.tables.headers import SESSION, SUBJECT, TRIAL, Form, Layout, Names
 from latentia.tables.proportions import proportions
 from latentia.tables.table import Table
-from latentia.tables.values import yes_or_no
+from latentia.tables.values import numbers_or_percentages, two_options, yes_or_no
 from latentia.tracking.data.run_order import UNSCORED, select_flashes, sequence
 from latentia.tracking.data.runs import Runs
+
+Need = Sequence[str | tuple[str, ...]]
 
 _NAMES = {
     "subject": SUBJECT,
@@ -32,6 +35,7 @@ _NAMES = {
         "slider_response",
         "est response rating",
     ),
+    "choice": Names("choice prediction predicted_outcome", "guess bet response"),
     "probability": Names(
         "probability prob true_probability true_prob true_p p_true hidden_probability", "p"
     ),
@@ -40,19 +44,24 @@ _NAMES = {
 
 @dataclass(frozen=True, eq=False)
 class RunParts(Runs):
-    """The whole runs in which a group has only some flashes. Elsewhere `estimate` is NaN.
+    """The whole runs in which a group has only some flashes.
+
+    Elsewhere `estimate` and `choice` are NaN.
 
     Attributes
     ----------
     slider
         The estimate after every flash, whichever group it belongs to.
+    every_choice
+        Likewise for choices, where the data have them.
     """
 
     slider: Floats
+    every_choice: Floats | None = None
 
 
 def read_runs(
-    source: Source, need: Sequence[str] = ("outcome", "estimate"), **reading: Unpack[ReadOptions]
+    source: Source, need: Need = ("outcome", "estimate"), **reading: Unpack[ReadOptions]
 ) -> Dataset[Runs]:
     """Read runs of flashes, with estimates and probabilities from 0 to 1.
 
@@ -65,6 +74,8 @@ def read_runs(
     need
         The columns that must be there; their blank cells are NaN. Without "estimate", estimates
         are NaN if the data have none. Without "probability", it is None unless every row has one.
+        Choices are read only if needed. `("outcome", ("estimate", "choice"))` takes whichever the
+        data have, and `Dataset.columns` tells which.
     **reading
         See `ReadOptions`.
     """
@@ -79,10 +90,16 @@ def read_runs(
         if UNSCORED in table:
             own = own[~table.cells[UNSCORED][own]]
         if len(own) < len(rows):
-            scored = np.where(np.isin(rows, own), runs.estimate, np.nan)
-            runs = RunParts(**{**vars(runs), "estimate": scored}, slider=runs.estimate)
+            runs = _own_part(runs, np.isin(rows, own))
         groups.append((labels, runs))
     return table.dataset(groups)
+
+
+def _own_part(runs: Runs, own: Mask) -> RunParts:
+    kept = {"estimate": np.where(own, runs.estimate, np.nan)}
+    if runs.choice is not None:
+        kept["choice"] = np.where(own, runs.choice, np.nan)
+    return RunParts(**{**vars(runs), **kept}, slider=runs.estimate, every_choice=runs.choice)
 
 
 def read_sequences(
@@ -98,7 +115,8 @@ def read_sequences(
     table = _table(source, ("outcome",), reading, keep_others=True)
     table.cells.pop("estimate", None)
     known = identities(table)
-    columns = outcome, _, probability = _columns(table, known.get("subject"))
+    columns = _columns(table, known.get("subject"))
+    outcome, probability = columns["outcome"], columns.get("probability")
     run, order = sequence(table, known, grouping(table, known.get("subject")))
     kept = {role: np.array(f.levels, dtype=object)[f.codes] for role, f in known.items()}
     if "trial" in table:
@@ -114,34 +132,36 @@ def read_sequences(
 
 
 def _runs(
-    columns: tuple[Floats, Floats, Floats | None],
+    columns: dict[str, Floats],
     known: dict[str, Factor],
     run: Integers,
     rows: Integers,
     named_by_subject: bool,
 ) -> Runs:
-    outcome, estimate, probability = columns
+    own = {role: values[rows] for role, values in columns.items()}
     bounds = np.flatnonzero(np.diff(run[rows], prepend=-1, append=-1))
     starts = rows[bounds[:-1]]
     naming = {r: factor for r, factor in known.items() if r != "subject" or named_by_subject}
     sittings = (factor.codes[starts] for role, factor in known.items() if role != "run")
     return Runs(
-        outcome[rows],
-        estimate[rows],
-        None if probability is None else probability[rows],
+        own["outcome"],
+        own.get("estimate", np.full(len(rows), np.nan)),
+        own.get("probability"),
         bounds.astype(np.int64),
         tuple({role: factor.at(row) for role, factor in naming.items()} for row in starts),
         combined(len(starts), *sittings).astype(np.int64),
+        choice=own.get("choice"),
     )
 
 
-def _table(
-    source: Source, need: Sequence[str], reading: ReadOptions, keep_others: bool = False
-) -> Table:
+def _table(source: Source, need: Need, reading: ReadOptions, keep_others: bool = False) -> Table:
     """Return the rows that are flashes."""
-    spare = tuple(role for role in ("estimate", "probability") if role not in need)
-    form = Form(tuple(need), ("subject", "session", "run", "trial", *spare))
-    table = Table(source, Layout(_NAMES, (form,), spare, keep_others), reading)
+    ways = list(product(*([role] if isinstance(role, str) else role for role in need)))
+    spare = tuple(r for r in ("estimate", "probability") if not any(r in way for way in ways))
+    if "choice" in need:
+        spare = tuple(role for role in spare if role != "estimate")
+    forms = tuple(Form(way, ("subject", "session", "run", "trial", *spare)) for way in ways)
+    table = Table(source, Layout(_NAMES, forms, spare, keep_others), reading)
     options = table.reading
     require(
         not (options.duration_unit or options.time_unit or options.frames),
@@ -149,7 +169,7 @@ def _table(
     )
     select_flashes(table)
     empty = np.ones(len(table), dtype=bool)
-    for role in ("outcome", "estimate", "probability"):
+    for role in ("outcome", "estimate", "choice", "probability"):
         if role in table and empty.any():
             empty[empty] = blank(table.cells[role][empty])
     table.leave_out(empty, "with no outcome or estimate")
@@ -159,9 +179,11 @@ def _table(
     return table
 
 
-def _columns(table: Table, subject: Factor | None) -> tuple[Floats, Floats, Floats | None]:
-    """Return outcomes, estimates and probabilities. One that is not needed never stops the work."""
-    found = {"outcome": yes_or_no(table, "outcome")}
+def _columns(table: Table, subject: Factor | None) -> dict[str, Floats]:
+    """Return the values of each role. One that is not needed never stops the work."""
+    found = {"outcome": _outcomes(table)}
+    if "choice" in table:
+        found["choice"] = two_options(table, "choice")
     for role in ("estimate", "probability"):
         try:
             if role in table:
@@ -172,11 +194,37 @@ def _columns(table: Table, subject: Factor | None) -> tuple[Floats, Floats, Floa
             table.notices.append(f"The {role} is not used. {error}")
     for role in table.needed:
         _report_missing(table, role, found[role])
-    probability = found.get("probability")
+    if "estimate" in table.needed:
+        _ask_if_choices(table, found["estimate"])
     if "probability" not in table.needed and np.isnan(found.get("probability", 0)).any():
         table.notices.append("The probability is not used, since some flashes lack one.")
-        probability = None
-    return found["outcome"], found.get("estimate", np.full(len(table), np.nan)), probability
+        del found["probability"]
+    table.unused |= {"estimate", "probability"} - found.keys()
+    return found
+
+
+def _outcomes(table: Table) -> Floats:
+    try:
+        return yes_or_no(table, "outcome")
+    except DataError as error:
+        held = [w for w in map(word, distinct(table.cells["outcome"])[1]) if not is_missing(w)]
+        if table.reading.yes or len(set(map(comparable, held))) <= 2:
+            raise
+        raise DataError(
+            f"Outcomes must be binary, such as 0 and 1, and these are not. {error}"
+        ) from error
+
+
+def _ask_if_choices(table: Table, estimate: Floats) -> None:
+    if table.reading.slider or ((estimate > 0) & (estimate < 1)).any():
+        return
+    if np.nanmax(numbers_or_percentages(table, "estimate")[0]) == 1:
+        name = quoted(table.parts[0].names["estimate"])
+        raise DataError(
+            f"{table.name}: column {name} holds only zeros and ones. If they are choices, each "
+            f"made before its row's outcome, use `tracking fit` with --column choice={name}. If "
+            "they are the ends of a slider, give --slider 0 1."
+        )
 
 
 def _scaled(table: Table, role: str, subject: Factor | None) -> Floats:

@@ -15,7 +15,7 @@ from latentia.tables.table import Table
 
 UNSCORED = "kept:unscored"
 
-_WITHIN_RUNS = ("trial", "outcome", "estimate", "probability")
+_WITHIN_RUNS = ("trial", "outcome", "estimate", "choice", "probability")
 
 
 def select_flashes(table: Table) -> None:
@@ -25,7 +25,8 @@ def select_flashes(table: Table) -> None:
     marked in the column `UNSCORED`.
     """
     conditions = table.reading.where
-    if not conditions or "estimate" not in table.needed or not len(table):
+    answer = next((role for role in ("estimate", "choice") if role in table.needed), None)
+    if not conditions or not answer or not len(table):
         table.select()
         return
     unmet = np.array([~table.meets(condition) for condition in conditions])
@@ -37,7 +38,7 @@ def select_flashes(table: Table) -> None:
     first, last = np.full(run.max() + 1, len(table)), np.full(run.max() + 1, -1)
     np.minimum.at(first, run[kept], row[kept])
     np.maximum.at(last, run[kept], row[kept])
-    inside = (first[run] < row) & (row < last[run]) & ~blank(table.cells["estimate"])
+    inside = (first[run] < row) & (row < last[run]) & ~blank(table.cells[answer])
     by_value = (last[run] >= 0) & ~unmet[~within].any(axis=0)
     seen = ~kept & (inside | by_value) & ~blank(table.cells["outcome"])
     if "trial" in table:  # a second row with a flash's number is not another flash
@@ -46,7 +47,7 @@ def select_flashes(table: Table) -> None:
     if seen.any():
         table.notices.append(
             f"--where takes {counted(seen.sum(), 'row')} out of runs that stay "
-            f"({table.example(seen)}). Their outcomes count as seen, and their estimates are not "
+            f"({table.example(seen)}). Their outcomes count as seen, and their {answer}s are not "
             "used. If they are separate runs, name their column with --column run=NAME."
         )
     table.cells[UNSCORED] = seen

@@ -1,6 +1,6 @@
 """One group's runs, as scoring and fitting take them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -27,6 +27,9 @@ class Runs:
         What names each run within its group: its session and run, and its subject when pooled.
     session
         For each run, the index of its session, counted from 0.
+    choice
+        The prediction made before that flash, 0 or 1; NaN where it is missing. None unless the
+        data were read for their choices.
     """
 
     outcome: Floats
@@ -35,6 +38,7 @@ class Runs:
     bounds: Integers
     labels: tuple[Labels, ...]
     session: Integers
+    choice: Floats | None = field(default=None, kw_only=True)
 
 
 def aligned(runs: Runs, estimate_timing: str) -> Runs:
