@@ -22,8 +22,7 @@ from urllib.parse import urlsplit
 import numpy as np
 from playwright.sync_api import sync_playwright
 
-from latentia.experiments.store import Store
-from latentia.experiments.tasks import stored_trials
+from latentia.experiments.storage.store import Store
 
 PARTICIPANTS = 200
 ARRIVAL = 10  # seconds over which they join
@@ -50,7 +49,7 @@ def served(settings):
 
         def stored():
             with closing(Store(path.with_suffix(".sqlite"))) as store:
-                return {run.key: stored_trials(store, run) for run in store.runs()}
+                return {run.key: store.trials(run) for run in store.runs()}
 
         command = [sys.executable, "-m", "latentia", "serve", path, "--port", "0"]
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:

@@ -8,18 +8,17 @@ from pathlib import Path
 
 from commands import command
 
-from latentia.experiments.exporting import export
-from latentia.experiments.messages import Flash
+from latentia.experiments.export.folder import export
 from latentia.experiments.settings import load_experiment, write_starter
-from latentia.experiments.store import Store
-from latentia.experiments.tasks import make_task
+from latentia.experiments.storage.store import Store
+from latentia.experiments.tasks.tracking.task import Flash
 
 
 def finished_experiment(path, people, seed):
     """Store simulated people who have each tracked one whole problem."""
     path.write_text("[[tracking.blocks]]")
     experiment, database = load_experiment(path)
-    task = make_task(experiment, seed)
+    task = experiment.start_task(seed)
     same = {"duration": 0.02, "frame": 0.02, "dropped": 0, "estimate": 0.5, "touched": True}
     flashes = [
         Flash(kind="flash", number=n, target=n, onset=n, resumed=False, interrupted=False, **same)
@@ -49,7 +48,7 @@ def jobs(seed, folder, data):
         yield f"serve, until ready: {task}", partial(start, path), None, None
     preset = Path(folder, "preset.toml")
     preset.write_text('[tracking]\npreset = "robinson1962"')
-    plan = partial(make_task, load_experiment(preset)[0], seed)
+    plan = partial(load_experiment(preset)[0].start_task, seed)
     yield "a new run of the 15-session preset", plan, None, None
     for people in (1, 100):
         path = finished_experiment(Path(folder, f"export-{people}-{seed}.toml"), people, seed)

@@ -9,11 +9,10 @@ from pathlib import Path
 import httpx
 import pytest
 
-from latentia.experiments.server import open_site
-from latentia.experiments.store import Store
-from latentia.experiments.tasks import stored_trials
+from latentia.experiments.storage.store import Store
+from latentia.experiments.web.server import open_site
 
-PATIENCE = 120  # seconds; generous, so that a busy machine is slow but not wrong
+TIMEOUT = 120  # seconds; generous, so that a busy machine is slow but not wrong
 FRAME = 1 / 60
 
 
@@ -53,7 +52,7 @@ def serve(settings_file):
             stack.close()
             site = stack.enter_context(running(settings_file(text), port, options))
             address = f"http://127.0.0.1:{site.listener.getsockname()[1]}"
-            client = httpx.Client(base_url=address, timeout=PATIENCE, trust_env=False)
+            client = httpx.Client(base_url=address, timeout=TIMEOUT, trust_env=False)
             return site, stack.enter_context(client)
 
         yield start
@@ -65,7 +64,7 @@ def stored(tmp_path):
 
     def read(run_id=1):
         with closing(Store(tmp_path / "study.sqlite")) as store:
-            return stored_trials(store, store.find(id=run_id))
+            return store.trials(store.find(id=run_id))
 
     return read
 
@@ -123,7 +122,7 @@ class Tab:
             time = noticed + 0.3 + 0.01 * (step["number"] % 5)
             step = self.send(self.trial(step, time if step["duration"] > noticed else None))
         while step["kind"] == "block":
-            belief, flashes = step["dial"], []
+            belief, flashes = step["slider"], []
             for number, outcome in enumerate(step["outcomes"][:200], step["number"]):
                 belief += 0.1 * (outcome - belief)
                 flashes.append(self.flash(number, round(belief, 2)))
@@ -201,7 +200,7 @@ class Visitor:
 def visitor(chromium):
     """Open a page, by default with a stepped screen of this refresh rate."""
     context = chromium.new_context(viewport={"width": 800, "height": 600}, has_touch=True)
-    context.set_default_timeout(1000 * PATIENCE)
+    context.set_default_timeout(1000 * TIMEOUT)
     errors = []
 
     def open_page(refresh_rate=60):

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from latentia.experiments.bids import labels
+from latentia.experiments.export.bids import labels
 
 TRACKING = """
 seed = 1
@@ -47,7 +47,7 @@ def test_tracking_csv_is_read_with_no_options(serve, tab, run, tmp_path):
 
     finished = run("export", tmp_path / "study.toml")
     assert "Not finished: left early, only agreed." in finished.err
-    assert "Never touched the dial in some run: left early." in finished.err
+    assert "Never touched the slider in some run: left early." in finished.err
     file = Path(finished.out.strip())
     rows = read(file)
     names = [name.replace("=", "'=") for name in SUBJECTS]

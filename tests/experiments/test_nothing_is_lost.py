@@ -5,7 +5,7 @@ from contextlib import closing, contextmanager
 import numpy as np
 import pandas as pd
 
-from latentia.experiments.store import Store
+from latentia.experiments.storage.store import Store
 
 SETTINGS = "[[tracking.blocks]]\nrate = 8\nlength = {}\n"
 
@@ -22,7 +22,7 @@ def doomed_server(path, port):
 
 
 def track(person, flashes, seen):
-    """Follow some flashes with the arrow keys, noting each and where the dial was left."""
+    """Follow some flashes with the arrow keys, noting each and where the slider was left."""
     for _ in range(flashes):
         outcome = person.next_flash()
         person.page.keyboard.press("ArrowRight" if outcome else "ArrowLeft")

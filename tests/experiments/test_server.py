@@ -35,7 +35,7 @@ def test_only_the_latest_tab_may_write(serve, tab, stored):
     first.send(tab.flash(0, 0.1))
     second = tab(site, client, key=first.key)
     assert first.post([tab.flash(1, 0.9)]).status_code == 409
-    assert second.send(tab.flash(1, 0.2))["dial"] == 0.2
+    assert second.send(tab.flash(1, 0.2))["slider"] == 0.2
     assert [flash.estimate for flash in stored()] == [0.1, 0.2]
 
 

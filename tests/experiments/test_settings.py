@@ -6,6 +6,9 @@ import pytest
 
 from latentia.experiments import settings
 from latentia.experiments.settings import load_experiment
+from latentia.experiments.tasks import TASKS
+from latentia.experiments.tasks.threshold.settings import Condition
+from latentia.experiments.tasks.tracking.settings import Block
 
 THRESHOLD = "[threshold]\nshortest = 0.2\nlongest = 5\n"
 
@@ -13,21 +16,21 @@ THRESHOLD = "[threshold]\nshortest = 0.2\nlongest = 5\n"
 @pytest.mark.parametrize("task", ["threshold", "tracking"])
 def test_examples_and_starters_are_valid(run, tmp_path, task):
     example = Path(__file__).parents[2] / "examples" / f"{task}.toml"
-    assert load_experiment(example)[0].task == task
+    assert load_experiment(example)[0].task.name == task
     assert run("serve", tmp_path / "new.toml", "--starter", task).status == 0
     experiment, database = load_experiment(tmp_path / "new.toml")
-    assert (experiment.task, database) == (task, tmp_path / "new.sqlite")
+    assert (experiment.task.name, database) == (task, tmp_path / "new.sqlite")
     assert "exists already" in run("serve", tmp_path / "new.toml", "--starter", task).err
 
 
 @pytest.mark.parametrize(
     ("task", "items", "model"),
-    [("threshold", "conditions", settings.Condition), ("tracking", "blocks", settings.Block)],
+    [("threshold", "conditions", Condition), ("tracking", "blocks", Block)],
 )
 def test_starters_show_every_setting(tmp_path, task, items, model):
     text = settings.write_starter(task, tmp_path / "new.toml").read_text()
     document = tomllib.loads(re.sub(r"^#(?=\w)", "", text, flags=re.MULTILINE))
-    assert set(document[task]) == set(getattr(settings, task.title()).model_fields)
+    assert set(document[task]) == set(TASKS[task].Settings.model_fields)
     assert {key for item in document[task][items] for key in item} == set(model.model_fields)
     for section in ("text", "completion", "display", "server"):
         assert set(document[section]) == set(getattr(settings, section.title()).model_fields)
@@ -36,7 +39,7 @@ def test_starters_show_every_setting(tmp_path, task, items, model):
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        ('title = "x"', "either a [threshold] or a [tracking]"),
+        ('title = "x"', "one of these sections: [threshold], [tracking]"),
         (THRESHOLD + "trails = 3", "'trials'"),
         (THRESHOLD + "min_wait = 4", "less than max_wait"),
         (THRESHOLD + "response_window = 0.1", "response_window"),

@@ -6,10 +6,10 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from latentia.experiments.messages import Trial
-from latentia.experiments.settings import Block, Condition, Threshold, Tracking
-from latentia.experiments.threshold_task import ThresholdTask
-from latentia.experiments.tracking_task import TrackingTask, block_pay
+from latentia.experiments.tasks.threshold.settings import Condition, Threshold
+from latentia.experiments.tasks.threshold.task import ThresholdTask, Trial
+from latentia.experiments.tasks.tracking.settings import Block, Tracking
+from latentia.experiments.tasks.tracking.task import TrackingTask, block_pay
 from latentia.threshold import Design
 
 
@@ -77,16 +77,16 @@ def test_the_design_learns_only_from_counted_trials_as_they_were_shown(tab):
 
 LIVE_RUN = """
 import gc, numba
-from latentia.experiments.messages import Trial
-from latentia.experiments.settings import Threshold
-from latentia.experiments.threshold_task import ThresholdTask, rehearse
+from latentia.experiments.tasks.threshold.task import Trial
+from latentia.experiments.tasks.threshold.settings import Threshold
+from latentia.experiments.tasks.threshold.task import ThresholdTask
 
 def compiled():
     kind = numba.core.registry.CPUDispatcher
     return sum(len(each.signatures) for each in gc.get_objects() if type(each) is kind)
 
 settings = Threshold(shortest=0.2, longest=5, trials=200, precision=0.3)
-rehearse(settings)
+ThresholdTask(settings, 0).rehearse()
 before, task = compiled(), ThresholdTask(settings, 1)
 while (step := task.step())["kind"] == "trial":
     n, duration = step["number"], step["duration"]

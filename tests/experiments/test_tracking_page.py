@@ -10,7 +10,7 @@ def test_a_scripted_participants_learning_rate_is_recovered(serve, visitor, run,
     person = visitor()
     person.begin(site.participant_link + "&participant=007")
     scale = person.page.locator("#scale").bounding_box()
-    height = person.page.locator("#dial").bounding_box()["y"] + 30
+    height = person.page.locator("#slider").bounding_box()["y"] + 30
     person.page.mouse.move(scale["x"] + scale["width"] / 2, height)
     person.page.mouse.down()
     belief, beliefs = 0.5, []
@@ -79,7 +79,7 @@ def test_keys_touch_pauses_rests_and_the_redirect(serve, visitor, stored, free_p
     person.heading("This session is complete")
     person.press("Go on now")
     person.press("Start")
-    person.page.locator("#dial").tap(position={"x": 3, "y": 30})
+    person.page.locator("#slider").tap(position={"x": 3, "y": 30})
     person.until("!byId('card').hidden")
     person.page.wait_for_url(back + "DONE")
 

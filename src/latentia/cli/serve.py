@@ -15,8 +15,8 @@ def configure(parser: ArgumentParser) -> None:
     )
     parser.add_argument(
         "--starter",
-        choices=["threshold", "tracking"],
-        help="do not serve: write EXPERIMENT.toml, with every setting explained",
+        metavar="TASK",
+        help="do not serve: write EXPERIMENT.toml for a task, such as threshold or tracking",
     )
     parser.set_defaults(handler=_serve)
 
@@ -27,6 +27,6 @@ def _serve(path: str, starter: str | None = None, **options: Any) -> None:
 
         tell(f"Wrote {write_starter(starter, path)}. Edit it, then run `latentia serve {path}`.")
     else:
-        from latentia.experiments.server import serve
+        from latentia.experiments.web.server import serve
 
         serve(path, **options)

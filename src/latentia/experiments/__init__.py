@@ -1,1 +1,1 @@
-"""Live experiments in a browser: settings, store, server, pages and export."""
+"""Live experiments in a browser: settings, tasks, storage, export and the web server."""

@@ -1,11 +1,11 @@
 // One threshold trial: noise throughout, and in it evidence that builds up and is cut off.
 
-import { onInterruption } from "./attention.js";
-import { byId } from "./dom.js";
-import { framePeriod, moment, onFrame } from "./frames.js";
-import { patch } from "./patch.js";
-import { proceed, reveal } from "./screens.js";
-import { scheduleTone, startNoise } from "./sound.js";
+import { onInterruption } from "../attention.js";
+import { byId } from "../dom.js";
+import { framePeriod, moment, onFrame } from "../frames.js";
+import { patch } from "../patch.js";
+import { proceed, reveal } from "../screens.js";
+import { scheduleTone, startNoise } from "../sound.js";
 
 const GAP = 600; // ms between trials
 const GAP_TO_READ = 1600; // ms, after feedback

@@ -7,10 +7,7 @@ import { moment } from "./frames.js";
 import { Outbox, insist, newSecret } from "./outbox.js";
 import { choose, copyable, end, proceed, show } from "./screens.js";
 import { unlock } from "./sound.js";
-import * as threshold from "./threshold.js";
-import * as tracking from "./tracking.js";
 
-const TASKS = { threshold, tracking };
 const REMEMBERED = "latentia 1 run ";
 const SLOW = 4000; // ms
 const PAUSES = {
@@ -76,7 +73,7 @@ async function askConsent({ title, consent }) {
 
 /** Present steps until the server says that there are no more, and return its last word. */
 async function perform(step, run, outbox, note) {
-  const task = TASKS[run.task];
+  const task = await import(`./${run.task}/page.js`);
   const title = run.instructed ? "Welcome back" : "Instructions";
   await proceed(title, [run.instructions, task.warning(run), run.instructed && "You will go on where you left off."]);
   note("instructed");

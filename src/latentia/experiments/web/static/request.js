@@ -1,4 +1,4 @@
-const PATIENCE = 15000; // ms
+const TIMEOUT = 15000; // ms
 
 /** GET, or POST a message. A failure carries the HTTP status, which is 0 without a reply. */
 export async function request(path, message) {
@@ -10,7 +10,7 @@ export async function request(path, message) {
   let status = 0;
   let reason = "The server cannot be reached.";
   try {
-    const response = await fetch(path, { signal: AbortSignal.timeout(PATIENCE), ...posting });
+    const response = await fetch(path, { signal: AbortSignal.timeout(TIMEOUT), ...posting });
     if (response.ok) return await response.json();
     status = response.status;
     reason = (await response.json()).error ?? reason;

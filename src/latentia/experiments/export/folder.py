@@ -10,10 +10,10 @@ import pandas as pd
 
 from latentia import __version__
 from latentia.errors import DataError, OutputError, require_choice
-from latentia.experiments.bids import bids_files, labels
-from latentia.experiments.collection import EXPORT_FORMAT, Person, collect_run, describe
+from latentia.experiments.export.bids import bids_files, labels
+from latentia.experiments.export.collection import EXPORT_FORMAT, Person, collect_run, describe
 from latentia.experiments.settings import load_experiment
-from latentia.experiments.store import Store
+from latentia.experiments.storage.store import Store
 from latentia.files import FilePath, csv_text, protect_inputs, write_whole
 from latentia.inference.parallel import with_progress
 
@@ -113,16 +113,10 @@ def _notices(people: Sequence[Person]) -> list[str]:
         "Over 5% of onsets more than a frame late": [
             p for p in people if p.run.late > 0.05 * p.run.trials
         ],
-        "Some run was interrupted (`--where interrupted=0` leaves those out)": [
-            p for p in people if "interrupted" in p.rows and p.counted["interrupted"].any()
-        ],
-        "Never touched the dial in some run": [
-            p
-            for p in people
-            if "touched" in p.rows
-            and not p.counted.groupby(["session", "run"])["touched"].max().all()
-        ],
     }
+    for person in people:
+        for concern in person.task.concerns(person.counted) if person.run.trials else []:
+            concerns.setdefault(concern, []).append(person)
     for concern, some in concerns.items():
         if some:
             names = ", ".join(person.run.subject for person in some[:10])

@@ -14,11 +14,11 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.routing import Route
 
-from latentia.experiments.host import Host, same_secret
-from latentia.experiments.messages import Invitation, Refusal
-from latentia.experiments.store import Run, Store
-from latentia.experiments.tasks import stored_task, stored_trials
-from latentia.experiments.web import read_message, static_file
+from latentia.experiments.records import Refusal
+from latentia.experiments.storage.store import Run, Store
+from latentia.experiments.web.host import Host, same_secret
+from latentia.experiments.web.messages import Invitation
+from latentia.experiments.web.transport import read_message, static_file
 
 _AWAY = 30  # seconds of silence; an open page reports every 10
 _PLOTTED = 1200  # of the latest trials
@@ -67,7 +67,7 @@ class Researcher:
         return await self._read(
             lambda store: {
                 "title": host.experiment.title,
-                "task": host.experiment.task,
+                "task": host.experiment.task.name,
                 "address": server.public_url,
                 "join": host.join_code if server.general_link else None,
                 "id_parameter": server.id_parameter,
@@ -79,8 +79,8 @@ class Researcher:
     async def _plot(self, request: Request) -> Response:
         def plot(store: Store) -> dict[str, Any]:
             run = _run_with_trials(store, request)
-            latest = stored_trials(store, run, run.trials - _PLOTTED)
-            return stored_task(store, run).plot(latest)
+            latest = store.trials(run, run.trials - _PLOTTED)
+            return store.task(run).plot(latest)
 
         return await self._read(plot)
 
@@ -115,7 +115,7 @@ class Researcher:
 
     async def _in_another_process(self, job: str, argument: str) -> bytes:
         """Fitting and drawing would hold the interpreter's lock, and so hold up every trial."""
-        worker = [sys.executable, "-P", "-m", "latentia.experiments.worker"]
+        worker = [sys.executable, "-P", "-m", "latentia.experiments.web.worker"]
         command = [*worker, str(self._host.store.path), job, argument]
         async with self._one_at_a_time:
             done = await run_in_threadpool(subprocess.run, command, capture_output=True)

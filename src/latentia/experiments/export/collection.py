@@ -6,9 +6,8 @@ from typing import Any
 import pandas as pd
 
 from latentia.experiments.settings import Experiment
-from latentia.experiments.store import Run, Store
-from latentia.experiments.tasks import stored_task, stored_trials
-from latentia.experiments.tracking_task import TrackingTask
+from latentia.experiments.storage.store import Run, Store
+from latentia.experiments.tasks.task import Task
 
 EXPORT_FORMAT = 1
 
@@ -24,12 +23,12 @@ _MEANINGS = {
     "onset_error": "The onset less its target.",
     "dropped_frames": "Frames that the browser missed during the trial or until the next flash.",
     "outcome": "1 for the right light, 0 for the left.",
-    "estimate": "The dial, from 0 to 1, as the next flash appeared.",
+    "estimate": "The slider, from 0 to 1, as the next flash appeared.",
     "probability": "The true probability of the right light.",
     "problem": "The type of problem: large, small or hazard.",
     "constraint": "How flashes were drawn: random, constrained or independent.",
     "rate": "Flashes a second.",
-    "touched": "1 once the dial has been touched in this run.",
+    "touched": "1 once the slider has been touched in this run.",
     "resumed": "1 on the first flash after a pause or a reload.",
     "interrupted": "1 throughout a run that was paused or reloaded.",
     "complete": "1 throughout a run that reached its last flash.",
@@ -50,6 +49,7 @@ class Person:
 
     run: Run
     experiment: Experiment
+    task: Task
     rows: pd.DataFrame
     events: list[dict[str, Any]]
     pay: float | None
@@ -83,17 +83,12 @@ class Person:
 
 def collect_run(store: Store, run: Run) -> Person:
     """Read a run that has begun."""
-    task, records = stored_task(store, run), stored_trials(store, run)
+    task, records = store.task(run), store.trials(run)
     rows = task.table(records) if records else pd.DataFrame({"status": [], "onset": []})
     rows.insert(0, "subject", run.subject)
     rows["onset"] -= rows["onset"][:1].sum()
-    pay = None
-    if isinstance(task, TrackingTask) and task.settings.pay_per_minute:
-        for record in records:
-            task.take(record)
-        pay = task.total_pay()
     rows = rows.round(dict.fromkeys(_SECONDS, 6))  # no browser's clock is finer
-    return Person(run, store.settings(run), rows, store.events(run), pay)
+    return Person(run, store.settings(run), task, rows, store.events(run), task.pay(records))
 
 
 def describe(columns: pd.Index) -> dict[str, dict[str, str]]:

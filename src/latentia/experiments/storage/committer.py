@@ -8,8 +8,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
-from latentia.experiments.messages import Refusal
-from latentia.experiments.store import Store
+from latentia.experiments.records import Refusal
+from latentia.experiments.storage.store import Store
 
 _Answer = TypeVar("_Answer")
 

@@ -10,11 +10,12 @@ from urllib.parse import quote
 import numpy as np
 from starlette.concurrency import run_in_threadpool
 
-from latentia.experiments.committer import Committer
-from latentia.experiments.messages import RECORD, Batch, Claim, Flash, Join, Refusal, Trial
+from latentia.experiments.records import Presented, Refusal
 from latentia.experiments.settings import Experiment
-from latentia.experiments.store import Run, Store
-from latentia.experiments.tasks import Task, make_task, stored_task
+from latentia.experiments.storage.committer import Committer
+from latentia.experiments.storage.store import Run, Store
+from latentia.experiments.tasks.task import Task
+from latentia.experiments.web.messages import Batch, Claim, Join
 
 _MOST_EVENTS = 10_000  # in one run
 _KEPT_TASKS = 500  # others are rebuilt from their logs
@@ -28,10 +29,8 @@ class _Live:
     taken: int = 0
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
 
-    def step(self, trials: list[str]) -> dict[str, Any]:
-        for body in trials:
-            record = RECORD.validate_json(body)
-            assert isinstance(record, Flash | Trial)
+    def step(self, trials: list[Presented]) -> dict[str, Any]:
+        for record in trials:
             if record.number == self.taken:
                 self.task.take(record)
                 self.taken += 1
@@ -109,14 +108,14 @@ class Host:
         fresh = None
         if not run.saved and run.settings != self._settings:
             seed = self._seed(run)
-            fresh = seed, await run_in_threadpool(make_task, self.experiment, seed)
+            fresh = seed, await run_in_threadpool(self.experiment.start_task, seed)
         return await self.committer.do(lambda: self._claim(request, fresh))
 
     def _seed(self, run: Run) -> int:
-        seed, tracking = self.experiment.seed, self.experiment.tracking
+        seed, settings = self.experiment.seed, self.experiment.task_settings
         if seed is None:
             return secrets.randbits(63)
-        person = 0 if tracking and tracking.same_sequences else run.id
+        person = 0 if self.experiment.task.shares_seed(settings) else run.id
         return int(np.random.default_rng([seed, person]).integers(2**63))
 
     def _claim(self, request: Claim, fresh: tuple[int, Task] | None) -> dict[str, Any]:
@@ -130,7 +129,7 @@ class Host:
         presentation = self._task(run).task.presentation()
         kinds = {event["kind"] for event in self.store.events(run)}
         return presentation | {
-            "task": experiment.task,
+            "task": experiment.task.name,
             "title": experiment.title,
             "consent": None if "consent" in kinds else experiment.text.consent,
             "instructions": experiment.text.instructions or presentation["instructions"],
@@ -151,7 +150,7 @@ class Host:
             step |= await self.committer.do(lambda: self._finish(batch.key))
         return {"saved": saved, "step": step}
 
-    def _save(self, batch: Batch) -> tuple[int, _Live, list[str]]:
+    def _save(self, batch: Batch) -> tuple[int, _Live, list[Presented]]:
         run = self._run(batch.key)
         if run.tab != batch.tab:
             raise Refusal(409, "This experiment has been opened in another tab or window.")
@@ -161,7 +160,9 @@ class Host:
         records = batch.records[run.saved - batch.first :]
         place, trials = run.place, run.trials
         for record in records:
-            if isinstance(record, Flash | Trial):
+            if isinstance(record, Presented):
+                if not isinstance(record, live.task.Record):
+                    raise Refusal(422, "That record is no part of this run.")
                 if record.number != trials or run.finished:
                     raise Refusal(422, "That record is out of order.")
                 place, trials = live.task.place_after(record, place), trials + 1
@@ -189,7 +190,7 @@ class Host:
 
     def _task(self, run: Run) -> _Live:
         identity = (run.id, run.settings, run.seed)
-        live = self._live.pop(identity, None) or _Live(stored_task(self.store, run))
+        live = self._live.pop(identity, None) or _Live(self.store.task(run))
         self._live[identity] = live
         if len(self._live) > _KEPT_TASKS:
             del self._live[next(iter(self._live))]

@@ -2,14 +2,14 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import count
 from typing import Any
 
 import pandas as pd
 
 from latentia import __version__
-from latentia.experiments.collection import Person, describe
+from latentia.experiments.export.collection import Person, describe
 from latentia.files import csv_text
 
 _README = """\
@@ -50,13 +50,12 @@ def bids_files(people: Sequence[Person], title: str) -> dict[str, str]:
     """Return the text of each file of the data set by its path."""
     people = [person for person in people if person.run.trials]
     label = labels(person.run.subject for person in people)
-    task = people[0].experiment.task
+    task = people[0].task
     participants = pd.DataFrame([person.facts() for person in people]).convert_dtypes()
     participants["original_id"] = participants["subject"]
     participants["participant_id"] = "sub-" + participants["subject"].map(label)
-    row = "trial" if task == "threshold" else "flash"
     files = {
-        "README": _README.format(title=title, task=task, version=__version__, row=row),
+        "README": _README.format(title=title, task=task.name, version=__version__, row=task.row),
         "dataset_description.json": _json(
             {
                 "Name": title,
@@ -69,14 +68,15 @@ def bids_files(people: Sequence[Person], title: str) -> dict[str, str]:
         "participants.json": _json({k: {"Description": v} for k, v in _PARTICIPANTS.items()}),
     }
     for person in people:
-        for stem, name, rows in _recordings(person, f"sub-{label[person.run.subject]}"):
+        for entities, rows in person.task.recordings(person.rows):
+            stem = _stem({"sub": label[person.run.subject]} | entities)
             first = ["onset", "duration"]
             events = rows[[*first, *rows.columns.drop([*first, "subject"])]]
             onset = (events["onset"] - events["onset"].iloc[0]).round(6)
             files[f"{stem}_events.tsv"] = _tsv(events.assign(onset=onset))
             files[f"{stem}_events.json"] = _json(
                 {
-                    "TaskName": name,
+                    "TaskName": entities["task"],
                     "StimulusPresentation": {
                         "SoftwareName": "Latentia",
                         "SoftwareVersion": person.run.version,
@@ -87,15 +87,11 @@ def bids_files(people: Sequence[Person], title: str) -> dict[str, str]:
     return files
 
 
-def _recordings(person: Person, subject: str) -> Iterator[tuple[str, str, pd.DataFrame]]:
-    """Yield the path's stem, the task's label and the rows of each events file."""
-    if person.experiment.threshold:
-        yield f"{subject}/beh/{subject}_task-threshold", "threshold", person.rows
-        return
-    for (session, status, run), rows in person.rows.groupby(["session", "status", "run"]):
-        task = "practice" if status == "practice" else "tracking"
-        ses = f"ses-{session:02d}"
-        yield f"{subject}/{ses}/beh/{subject}_{ses}_task-{task}_run-{run}", task, rows
+def _stem(entities: dict[str, str]) -> str:
+    """Return a file's path without its suffix, such as `sub-1/beh/sub-1_task-threshold`."""
+    pairs = {key: f"{key}-{value}" for key, value in entities.items()}
+    folders = [pairs[key] for key in ("sub", "ses") if key in pairs]
+    return "/".join([*folders, "beh", "_".join(pairs.values())])
 
 
 def _tsv(table: pd.DataFrame) -> str:

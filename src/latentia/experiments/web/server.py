@@ -14,15 +14,14 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from latentia.errors import OutputError, SettingsError, require
-from latentia.experiments.guard import Guard, refused
-from latentia.experiments.host import Host
-from latentia.experiments.messages import Batch, Claim, Join, Refusal
-from latentia.experiments.researcher import Researcher
+from latentia.experiments.records import Refusal
 from latentia.experiments.settings import LOOPBACK, Experiment, load_experiment
-from latentia.experiments.store import Store
-from latentia.experiments.tasks import make_task
-from latentia.experiments.threshold_task import rehearse
-from latentia.experiments.web import read_message, static_file
+from latentia.experiments.storage.store import Store
+from latentia.experiments.web.guard import Guard, refused
+from latentia.experiments.web.host import Host
+from latentia.experiments.web.messages import Batch, Claim, Join
+from latentia.experiments.web.researcher import Researcher
+from latentia.experiments.web.transport import read_message, static_file
 from latentia.files import FilePath
 
 
@@ -117,11 +116,9 @@ def _listen(host: str, port: int) -> socket.socket:
 
 def _warm_up(experiment: Experiment, store: Store) -> None:
     """Load and compile all that new runs, and runs under way, will need."""
-    make_task(experiment, seed=0)
     under_way = {run.settings: run for run in store.runs() if run.saved and not run.finished}
     for each in (experiment, *map(store.settings, under_way.values())):
-        if each.threshold:
-            rehearse(each.threshold)
+        each.start_task(seed=0).rehearse()
 
 
 def _application(host: Host) -> Starlette:
@@ -147,7 +144,7 @@ def _application(host: Host) -> Starlette:
             post("/api/join", Join, host.join),
             Route("/api/welcome", welcome),
             Route("/", page),
-            Route("/static/{name}", page),
+            Route("/static/{name:path}", page),
             *Researcher(host).routes(),
         ],
         exception_handlers={Refusal: turn_down, ClientDisconnect: turn_down},

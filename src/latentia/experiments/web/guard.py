@@ -6,7 +6,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from latentia.experiments.messages import Refusal
+from latentia.experiments.records import Refusal
 from latentia.experiments.settings import LOOPBACK, Server
 
 LARGEST_BODY = 128 * 1024  # bytes

@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pandas as pd
+from pydantic import Field
 
-from latentia.experiments.messages import Flash, Refusal, Trial
-from latentia.experiments.settings import Threshold
-from latentia.experiments.store import Plan
+from latentia.experiments.records import Count, Presented, Refusal, Span
+from latentia.experiments.tasks.task import Plan, Task
+from latentia.experiments.tasks.threshold.settings import Threshold
+from latentia.results import Result
 
 if TYPE_CHECKING:
     from latentia.threshold import Design
@@ -30,8 +32,21 @@ _MOST_ATTEMPTS = 20  # at each slot, on average; this bounds a run's size
 _REHEARSED = 40  # trials
 
 
-class ThresholdTask:
+class Trial(Presented):
+    """One attempt at a slot of the threshold plan. `time` is negative before onset."""
+
+    kind: Literal["trial"]
+    slot: Count
+    asked: Span
+    wait: Span
+    window: float = Field(ge=1, le=10**5)
+    time: float | None = Field(ge=-(10**5), le=10**5)
+
+
+class ThresholdTask(Task):
     """One run of the threshold task. A slot is tried again after an early press or a pause."""
+
+    name, row, Settings, Record = "threshold", "trial", Threshold, Trial
 
     def __init__(self, settings: Threshold, seed: int, plan: Plan | None = None) -> None:
         self.settings = settings
@@ -45,6 +60,18 @@ class ThresholdTask:
     def _designs(self) -> list["Design"]:
         rng = np.random.default_rng([self._seed, 1])
         return [_design(self.settings, int(rng.integers(2**31))) for _ in self.settings.conditions]
+
+    def rehearse(self) -> None:
+        """Take a design through a made-up run, to compile every kernel that a live one needs."""
+        settings = self.settings
+        design = _design(settings, seed=0)
+        middle = (settings.shortest * settings.longest) ** 0.5
+        for trial in range(_REHEARSED):
+            duration, noticed_at = design.next_duration(), middle * (0.7 + 0.1 * (trial % 7))
+            noticed = duration > noticed_at
+            design.record(duration, noticed, noticed_at + 0.3 + 0.01 * trial if noticed else None)
+        if settings.precision:
+            design.estimate()
 
     def presentation(self) -> dict[str, Any]:
         """Return what the page must know of the settings."""
@@ -67,9 +94,9 @@ class ThresholdTask:
             return "interrupted"
         return "practice" if self.plan[record.slot]["practice"] else "counted"
 
-    def place_after(self, record: Flash | Trial, place: int) -> int:
+    def place_after(self, record: Trial, place: int) -> int:
         """Return the first slot that is still open once this attempt is stored."""
-        if not isinstance(record, Trial) or not place <= record.slot < self.size:
+        if not place <= record.slot < self.size:
             raise Refusal(422, "That record is no part of this run.")
         if record.time is not None and record.time > record.window:
             raise Refusal(422, "A response cannot come after its window has closed.")
@@ -77,9 +104,8 @@ class ThresholdTask:
             raise Refusal(422, "Too many trials had to be repeated. Please tell the researcher.")
         return record.slot + (self.status(record) in ("practice", "counted"))
 
-    def take(self, record: Flash | Trial) -> None:
+    def take(self, record: Trial) -> None:
         """Learn of the next stored attempt. The design is told the duration really shown."""
-        assert isinstance(record, Trial)
         counted = self.status(record) == "counted"
         if counted:
             lag = self.settings.lag
@@ -162,6 +188,12 @@ class ThresholdTask:
             ],
         }
 
+    def analyse(self, counted: pd.DataFrame) -> Result:
+        """Fit each condition."""
+        from latentia import threshold
+
+        return threshold.fit(counted, by=["condition"])
+
 
 def _draw_plan(settings: Threshold, seed: int) -> Plan:
     """Shuffle the conditions two rounds at a time: unpredictable, yet balanced if cut short."""
@@ -173,18 +205,6 @@ def _draw_plan(settings: Threshold, seed: int) -> Plan:
         *({"condition": n % conditions, "practice": True} for n in range(settings.practice)),
         *({"condition": n, "practice": False} for n in order.tolist()),
     ]
-
-
-def rehearse(settings: Threshold) -> None:
-    """Take a design through a made-up run, which compiles every kernel that a live one needs."""
-    design = _design(settings, seed=0)
-    middle = (settings.shortest * settings.longest) ** 0.5
-    for trial in range(_REHEARSED):
-        duration, noticed_at = design.next_duration(), middle * (0.7 + 0.1 * (trial % 7))
-        noticed = duration > noticed_at
-        design.record(duration, noticed, noticed_at + 0.3 + 0.01 * trial if noticed else None)
-    if settings.precision:
-        design.estimate()
 
 
 def _design(settings: Threshold, seed: int) -> "Design":

@@ -1,16 +1,16 @@
-// Robinson's console: two lights and a dial.
+// Robinson's console: two lights and a slider.
 
-import { onInterruption } from "./attention.js";
-import { byId, element } from "./dom.js";
-import { framePeriod, moment, onFrame } from "./frames.js";
-import { copyable, proceed, reveal } from "./screens.js";
-import { startNoise } from "./sound.js";
+import { onInterruption } from "../attention.js";
+import { byId, element } from "../dom.js";
+import { framePeriod, moment, onFrame } from "../frames.js";
+import { copyable, proceed, reveal } from "../screens.js";
+import { startNoise } from "../sound.js";
 
 const LEAD_IN = 1500; // ms from the console's appearance to the first flash
 const STALL = 1000; // ms; a longer gap breaks the sequence as a pause would
 const LARGE_STEP = { ArrowLeft: -5, ArrowDown: -5, ArrowRight: 5, ArrowUp: 5 };
 
-const dial = byId("dial");
+const slider = byId("slider");
 const lights = [byId("left"), byId("right")];
 let touched = false;
 
@@ -19,18 +19,18 @@ for (let value = 0; value <= 100; value += 2) {
   mark.style.left = `${value}%`;
   if (value % 10 === 0) mark.dataset.label = value;
 }
-dial.oninput = dial.onpointerdown = () => setDial(dial.valueAsNumber, true);
-dial.onkeydown = (event) => {
+slider.oninput = slider.onpointerdown = () => setSlider(slider.valueAsNumber, true);
+slider.onkeydown = (event) => {
   if (!event.shiftKey || !(event.key in LARGE_STEP)) return;
   event.preventDefault();
-  setDial(dial.valueAsNumber + LARGE_STEP[event.key], true);
+  setSlider(slider.valueAsNumber + LARGE_STEP[event.key], true);
 };
-// A stray click must not take the keyboard away from the dial.
-byId("console").onmousedown = (event) => event.target === dial || event.preventDefault();
+// A stray click must not take the keyboard away from the slider.
+byId("console").onmousedown = (event) => event.target === slider || event.preventDefault();
 
-function setDial(value, byHand) {
-  dial.value = value;
-  byId("reading").value = dial.value;
+function setSlider(value, byHand) {
+  slider.value = value;
+  byId("reading").value = slider.value;
   touched = byHand;
 }
 
@@ -48,7 +48,7 @@ export async function introduce(step, run, previous) {
     await proceed("Take a rest", [step.pay, "Go on when you are ready."], "Continue", run.rest);
   }
   const minutes = Math.max(1, Math.round(step.outcomes.length / step.rate / 60));
-  const length = `This block lasts about ${minutes} minute${minutes > 1 ? "s" : ""}. The dial starts at 50.`;
+  const length = `This block lasts about ${minutes} minute${minutes > 1 ? "s" : ""}. The slider starts at 50.`;
   const title = `Block ${step.block} of ${step.blocks}${step.practice ? ": practice" : ""}`;
   await proceed(title, [length], "Start");
   return true;
@@ -66,16 +66,16 @@ export function present(step, run, outbox) {
   let shown = 0;
   let flash = null; // the latest, whose estimate is still to be read
 
-  setDial(Math.round(100 * step.dial), step.touched);
+  setSlider(Math.round(100 * step.slider), step.touched);
   reveal("console");
-  dial.focus();
+  slider.focus();
 
   function light(side) {
     lights.forEach((lamp, index) => lamp.classList.toggle("on", index === side));
     byId("photodiode").classList.toggle("on", side !== null);
   }
 
-  function readDial(interrupted) {
+  function readSlider(interrupted) {
     if (!flash) return;
     const { number, target, onset, offset = performance.now(), dropped, resumed } = flash;
     flash = null;
@@ -86,7 +86,7 @@ export function present(step, run, outbox) {
       onset: moment(onset),
       duration: Math.max(0, offset - onset) / 1000,
       frame: frame / 1000,
-      estimate: dial.valueAsNumber / 100,
+      estimate: slider.valueAsNumber / 100,
       dropped,
       touched,
       resumed,
@@ -100,7 +100,7 @@ export function present(step, run, outbox) {
       onInterruption(null);
       light(null);
       stopNoise?.();
-      readDial(interrupted);
+      readSlider(interrupted);
       resolve();
     }
 
@@ -118,7 +118,7 @@ export function present(step, run, outbox) {
       if (now < target - frame / 2) return;
       if (shown === step.outcomes.length) return finish(false);
       light(step.outcomes[shown]);
-      readDial(false);
+      readSlider(false);
       const resumed = shown ? now - target > STALL : step.resumed;
       flash = { number: step.number + shown++, target, onset: now, dropped: 0, resumed };
       // After a stall, skip the slots that it used up; do not catch up in a burst.

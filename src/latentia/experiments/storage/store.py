@@ -13,8 +13,10 @@ from typing import Any
 
 from latentia import __version__
 from latentia.errors import DataError, OutputError, SettingsError
-from latentia.experiments.messages import Device, Flash, Record, Trial
+from latentia.experiments.records import Device, Presented, Record
 from latentia.experiments.settings import Experiment
+from latentia.experiments.tasks import TASKS
+from latentia.experiments.tasks.task import Plan, Task
 
 SCHEMA_VERSION = 1
 _APPLICATION = 0x4C544E41  # "LTNA", which tells this file from other SQLite files
@@ -42,8 +44,6 @@ CREATE TABLE records (
 ) WITHOUT ROWID;
 COMMIT;
 """
-
-Plan = list[dict[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -117,14 +117,17 @@ class Store:
     def adopt(self, experiment: Experiment, new_links: bool = False) -> int:
         """Register the settings for new runs, make the links' secrets, and return their id."""
         with self.transaction():
-            if self._value("SELECT count(*) FROM runs") and self.fact("task") != experiment.task:
+            if (
+                self._value("SELECT count(*) FROM runs")
+                and self.fact("task") != experiment.task.name
+            ):
                 raise SettingsError(
-                    f"{self.path} holds {self.fact('task')} data. For a {experiment.task} "
+                    f"{self.path} holds {self.fact('task')} data. For a {experiment.task.name} "
                     "experiment, rename the settings file or set database under [server]."
                 )
             self.connection.executemany(
                 "REPLACE INTO facts VALUES (?, ?)",
-                [("task", experiment.task), ("title", experiment.title)],
+                [("task", experiment.task.name), ("title", experiment.title)],
             )
             self.connection.executemany(
                 f"INSERT OR {'REPLACE' if new_links else 'IGNORE'} INTO facts VALUES (?, ?)",
@@ -192,7 +195,7 @@ class Store:
                 for position, r in enumerate(records, run.saved)
             ],
         )
-        trials = [record for record in records if isinstance(record, Flash | Trial)]
+        trials = [record for record in records if isinstance(record, Presented)]
         devices = [record.model_dump_json() for record in records if isinstance(record, Device)]
         self.update(
             run,
@@ -211,14 +214,17 @@ class Store:
         body = self._value("SELECT body FROM settings WHERE id = ?", run.settings)
         return Experiment.model_validate_json(body)
 
-    def plan(self, run: Run) -> Plan:
-        """Return a run's blocks or slots."""
-        return json.loads(self._value("SELECT body FROM plans WHERE run = ?", run.id))
+    def task(self, run: Run) -> Task:
+        """Return a run's task at its beginning, whatever the settings file now says."""
+        assert run.seed is not None
+        plan = json.loads(self._value("SELECT body FROM plans WHERE run = ?", run.id))
+        return self.settings(run).start_task(run.seed, plan)
 
-    def trials(self, run: Run, start: int = 0) -> list[str]:
-        """Return the JSON of a run's flashes or trials, from number `start` on."""
+    def trials(self, run: Run, start: int = 0) -> list[Any]:
+        """Return a run's flashes or trials, from number `start` on."""
+        parse = TASKS[self.fact("task")].Record.model_validate_json
         query = "SELECT body FROM records WHERE run = ? AND number >= ? ORDER BY number"
-        return [body for (body,) in self.connection.execute(query, [run.id, start])]
+        return [parse(body) for (body,) in self.connection.execute(query, [run.id, start])]
 
     def events(self, run: Run) -> list[dict[str, Any]]:
         """Return a run's other records: consent, checks and pauses."""

@@ -12,9 +12,9 @@ from latentia.errors import DataError, LatentiaError
 
 def report(database: Path, run_id: int) -> bytes:
     """Return one participant's report, from the rows that an export would hold."""
-    from latentia import reports, threshold, tracking
-    from latentia.experiments.collection import collect_run
-    from latentia.experiments.store import Store
+    from latentia import reports
+    from latentia.experiments.export.collection import collect_run
+    from latentia.experiments.storage.store import Store
 
     with closing(Store(database)) as store, store.transaction(write=False):
         run = store.find(id=run_id)
@@ -23,14 +23,12 @@ def report(database: Path, run_id: int) -> bytes:
     rows = person.counted
     if rows.empty:
         raise DataError("This run has only practice so far. Try again later.")
-    if person.experiment.threshold:
-        return reports.report_html(threshold.fit(rows, by=["condition"])).encode()
-    return reports.report_html(tracking.score(rows)).encode()
+    return reports.report_html(person.task.analyse(rows)).encode()
 
 
 def archive(database: Path, format: str) -> bytes:
     """Return an export as a zip file."""
-    from latentia.experiments.exporting import export_files
+    from latentia.experiments.export.folder import export_files
 
     stream = io.BytesIO()
     with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as packed:

@@ -7,15 +7,20 @@ from pydantic import BaseModel, ValidationError
 from starlette.requests import Request
 from starlette.responses import Response
 
-from latentia.experiments.messages import Refusal
+from latentia.experiments.records import Refusal
+from latentia.experiments.tasks import TASKS
 
 _Message = TypeVar("_Message", bound=BaseModel)
 
 # Named here because the system's table may call JavaScript plain text, which stops modules.
 _MEDIA = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
+_FOLDERS = {"": Path(__file__).with_name("static")} | {
+    f"{name}/": task.folder() for name, task in TASKS.items()
+}
 _FILES = {
-    path.name: (path.read_bytes(), _MEDIA[path.suffix])
-    for path in Path(__file__).with_name("static").iterdir()
+    prefix + path.name: (path.read_bytes(), _MEDIA[path.suffix])
+    for prefix, folder in _FOLDERS.items()
+    for path in folder.iterdir()
     if path.suffix in _MEDIA
 }
 

@@ -1,18 +1,20 @@
 """The tracking task on the server: its blocks, what comes next, the pay, and its rows."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from math import ceil
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+from pydantic import Field
 
 from latentia import tracking
-from latentia.experiments.messages import Flash, Refusal, Trial
-from latentia.experiments.settings import Block, Tracking
-from latentia.experiments.store import Plan
+from latentia.experiments.records import Presented, Refusal
+from latentia.experiments.tasks.task import Plan, Task
+from latentia.experiments.tasks.tracking.settings import Block, Tracking
+from latentia.results import Result
 from latentia.tracking.sequences.problems import START, usual_flashes
 from latentia.tracking.sequences.schedule import draw_schedule
 
@@ -20,23 +22,34 @@ _INSTRUCTIONS = """\
 You will see two lights. At each flash, either the left or the right one lights up, as if a ball \
 were drawn from a jar of left and right balls.
 
-Keep the dial at your best guess of the percentage of right balls in the jar: 0 if all are left, \
+Keep the slider at your best guess of the percentage of right balls in the jar: 0 if all are left, \
 100 if all are right. If you think that 7 flashes in 10 will be on the right, set it to 70.
 
 The mix in the jar changes without warning, by a little or by a lot. Follow it as closely as you \
-can. When you have no idea, 50 is the safest setting."""
+can. When you have no idea, 50 is the safest answer."""
 _PAY = """
 
 You earn {currency}{rate:.2f} a minute, less an amount that grows with the square of your error, \
-so large errors cost the most. Leaving the dial at 50 earns nothing."""
+so large errors cost the most. Leaving the slider at 50 earns nothing."""
 
 # About 45 minutes, as Robinson gave before his 15 sessions.
 _PRESET_PRACTICE = (Block(problem="large", practice=True), Block(problem="small", practice=True))
 _SHORTEST_PROBLEM = 1000  # flashes; a longer block joins several problems
 
 
-class TrackingTask:
+class Flash(Presented):
+    """One flash, with the slider as it stood when the next one appeared."""
+
+    kind: Literal["flash"]
+    estimate: float = Field(ge=0, le=1)
+    touched: bool
+    resumed: bool
+
+
+class TrackingTask(Task):
     """One run of the tracking task. Flashes are numbered from 0 through all its blocks."""
+
+    name, row, Settings, Record = "tracking", "flash", Tracking, Flash
 
     def __init__(self, settings: Tracking, seed: int, plan: Plan | None = None) -> None:
         self.settings = settings
@@ -45,6 +58,11 @@ class TrackingTask:
         self.size = self._bounds[-1]
         self._estimates: list[float] = []
         self._touched = False
+
+    @staticmethod
+    def shares_seed(settings: Tracking) -> bool:
+        """Tell whether everyone sees the same flashes."""
+        return settings.same_sequences
 
     def presentation(self) -> dict[str, Any]:
         """Return what the page must know of the settings."""
@@ -57,15 +75,14 @@ class TrackingTask:
             "rest": settings.rest,
         }
 
-    def place_after(self, record: Flash | Trial, place: int) -> int:
+    def place_after(self, record: Flash, place: int) -> int:
         """Return how many flashes are behind once this one is stored."""
-        if not isinstance(record, Flash) or place >= self.size:
+        if place >= self.size:
             raise Refusal(422, "That record is no part of this run.")
         return place + 1
 
-    def take(self, record: Flash | Trial) -> None:
+    def take(self, record: Flash) -> None:
         """Learn of the next stored flash."""
-        assert isinstance(record, Flash)
         self._estimates.append(record.estimate)
         self._touched = record.touched
 
@@ -86,36 +103,36 @@ class TrackingTask:
             "block": index + 1,
             "blocks": len(self.plan),
             "resumed": offset > 0,
-            "dial": self._estimates[-1] if offset else START,
+            "slider": self._estimates[-1] if offset else START,
             "touched": offset > 0 and self._touched,
             "rest": follows,
             "new_session": follows and block["session"] != self.plan[index - 1]["session"],
             "pay": self._pay_sentence(index) if follows else "",
         }
 
-    def pay(self) -> list[float]:
+    def pay(self, records: Sequence[Flash]) -> float | None:
+        """Return what the participant has earned."""
+        if not self.settings.pay_per_minute:
+            return None
+        return self._total(self._block_pays([record.estimate for record in records]))
+
+    def _block_pays(self, estimates: Sequence[float]) -> list[float]:
         """Return the pay for each block so far; practice earns what it would, but is not paid."""
+        per_minute = self.settings.pay_per_minute
         return [
-            block_pay(
-                self._estimates[start:stop],
-                block["probability"],
-                block["rate"],
-                self.settings.pay_per_minute,
-            )
+            block_pay(estimates[start:stop], block["probability"], block["rate"], per_minute)
             for block, start, stop in zip(self.plan, self._bounds, self._bounds[1:], strict=False)
-            if start < len(self._estimates)
+            if start < len(estimates)
         ]
 
-    def total_pay(self) -> float:
-        """Return what the participant has earned."""
-        return sum(p for p, b in zip(self.pay(), self.plan, strict=False) if not b["practice"])
+    def _total(self, pays: Sequence[float]) -> float:
+        return sum(p for p, b in zip(pays, self.plan, strict=False) if not b["practice"])
 
     def _pay_sentence(self, finished: int) -> str:
         if not self.settings.pay_per_minute:
             return ""
-        last, total = (
-            f"{self.settings.currency}{amount:.2f}" for amount in (self.pay()[-1], self.total_pay())
-        )
+        pays = self._block_pays(self._estimates)
+        last, total = (f"{self.settings.currency}{a:.2f}" for a in (pays[-1], self._total(pays)))
         if self.plan[finished - 1]["practice"]:
             return f"That practice would have earned {last}."
         return f"That block earned {last}, which makes {total} in all."
@@ -159,12 +176,34 @@ class TrackingTask:
                     "points": [(r.number + 1, 100 * truth[r.number]) for r in records],
                 },
                 {
-                    "label": "dial",
+                    "label": "slider",
                     "mark": "line",
                     "points": [(r.number + 1, 100 * r.estimate) for r in records],
                 },
             ],
         }
+
+    def recordings(self, rows: pd.DataFrame) -> Iterator[tuple[dict[str, str], pd.DataFrame]]:
+        """Yield each block as a run of its session."""
+        for (session, status, run), part in rows.groupby(["session", "status", "run"]):
+            task = "practice" if status == "practice" else self.name
+            yield {"ses": f"{session:02d}", "task": task, "run": str(run)}, part
+
+    def concerns(self, counted: pd.DataFrame) -> list[str]:
+        """Point out interruptions, and a slider that was never touched."""
+        found = {
+            "Some run was interrupted (`--where interrupted=0` leaves those out)": (
+                counted["interrupted"].any()
+            ),
+            "Never touched the slider in some run": (
+                not counted.groupby(["session", "run"])["touched"].max().all()
+            ),
+        }
+        return [concern for concern, holds in found.items() if holds]
+
+    def analyse(self, counted: pd.DataFrame) -> Result:
+        """Score the tracking."""
+        return tracking.score(counted)
 
 
 def block_pay(
@@ -172,7 +211,7 @@ def block_pay(
 ) -> float:
     """Return Robinson's pay (Appendices E and F) for the flashes of a block that were tracked.
 
-    It is the pay for the minutes tracked, less the squared error, which is scaled so that a dial
+    It is the pay for the minutes tracked, less the squared error, which is scaled so that a slider
     left at 0.5 earns nothing. Unlike his meter, it stops at zero.
     """
     truth = np.array(probabilities[: len(estimates)])

@@ -1,0 +1,1 @@
+"""Stored runs as files to analyse and share."""

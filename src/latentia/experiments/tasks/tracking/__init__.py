@@ -1,0 +1,1 @@
+"""Follow a changing probability with a slider: the task of Robinson 1962."""

@@ -1,0 +1,1 @@
+"""The server, and the pages for participants and the researcher."""
