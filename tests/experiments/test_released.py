@@ -1,0 +1,59 @@
+"""What Latentia 0.1.0 stored of an experiment opens whole."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from latentia import tracking
+
+STORED = Path(__file__).parents[1] / "released" / "experiments"
+pytestmark = pytest.mark.parametrize("task", ["threshold", "tracking"])
+
+
+def read(path):
+    return pd.read_csv(path, sep="\t" if path.suffix == ".tsv" else ",", dtype={"subject": str})
+
+
+def test_a_database_gives_all_that_its_export_held(task, run, tmp_path):
+    database = shutil.copy(STORED / f"{task}.sqlite", tmp_path)
+    assert run("export", database).status == 0
+    for file in (STORED / f"{task}-csv").glob("*.csv"):
+        before, now = read(file), read(tmp_path / f"{task}-csv" / file.name)
+        now = now[now["subject"].isin(before["subject"])].reset_index(drop=True)
+        pd.testing.assert_frame_equal(now[before.columns], before, check_dtype=False)
+
+
+@pytest.mark.parametrize("format", ["csv", "bids"])
+def test_an_export_is_read_whole(task, format, run):
+    folder = STORED / f"{task}-{format}"
+    words = ["threshold", "fit", "--by", "condition"] if task == "threshold" else [task, "score"]
+    words[2:2] = sorted(folder.glob("trials*.csv")) or [folder, "--where", "status=counted"]
+    table = run(*words, "--format", "csv").table()
+    counted = table[table["quantity"].isin(["threshold_median", "rmse"])]
+    assert counted["subject"].nunique() == 2
+    if task == "threshold":
+        assert counted["n"].sum() == 40 + 22
+    else:
+        rows = read(STORED / "tracking-csv/trials.csv")
+        expected = tracking.score(rows).table().query("quantity == 'rmse'")
+        assert len(rows) == 110 + 15
+        assert list(counted["value"]) == pytest.approx(list(expected["value"]))
+
+
+def test_runs_go_on_where_they_were(task, serve, tab, tmp_path):
+    shutil.copy(STORED / f"{task}.sqlite", tmp_path / "study.sqlite")
+    site, client = serve((STORED / f"{task}.toml").read_text())
+    people = json.loads((STORED / "next-steps.json").read_text())[task]
+    done = tab(site, client, key=people["P001"]["key"]).send()
+    assert (done["kind"], done["code"]) == ("done", people["P001"]["step"]["code"])
+    for name in ("Sim One", "Sim  One"):
+        person, before = tab(site, client, key=people[name]["key"]), people[name]["step"]
+        assert person.run["consent"] is None
+        step = person.send()
+        for key in before.keys() & {"number", "slot", "wait", "ramp", "outcomes", "block"}:
+            assert step[key] == before[key]
+        assert step.get("slider") == before.get("dial")
+        assert person.finish()["kind"] == "done"
