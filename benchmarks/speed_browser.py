@@ -8,7 +8,7 @@ from pathlib import Path
 
 from commands import command
 
-from latentia.experiments.export.folder import export
+from latentia.experiments.export.contents import export
 from latentia.experiments.settings import load_experiment, write_starter
 from latentia.experiments.storage.store import Store
 from latentia.experiments.tasks.tracking.task import Flash

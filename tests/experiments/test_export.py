@@ -134,3 +134,22 @@ def test_labels_are_distinct_and_plain(names):
     chosen = labels(names).values()
     assert len({label.lower() for label in chosen}) == len(names)
     assert all(label.isascii() and label.isalnum() for label in chosen)
+
+
+@pytest.mark.parametrize("name", ["trials.csv", "participants.csv", "export.json"])
+def test_edits_to_an_export_are_never_discarded(serve, tab, run, tmp_path, name):
+    person = tab(*serve(TRACKING))
+    person.send(*map(tab.flash, range(30)))
+    assert [run("export", tmp_path / "study.toml").status for _ in range(2)] == [0, 0]
+    file = tmp_path / "study-csv" / name
+    edited = file.read_text().replace("1", "7", 1)
+    file.write_text(edited)
+    person.finish()
+    refused = run("export", tmp_path / "study.toml")
+    assert (refused.status, file.read_text()) == (2, edited)
+    assert name in refused.err
+    assert len(read(file.with_name("trials.csv"))) == 10
+    if name != "export.json":
+        file.rename(file.with_name("mine.csv"))
+        assert len(read(run("export", tmp_path / "study.toml").out.strip())) == 400
+        assert file.with_name("mine.csv").read_text() == edited

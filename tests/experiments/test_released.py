@@ -57,3 +57,12 @@ def test_runs_go_on_where_they_were(task, serve, tab, tmp_path):
             assert step[key] == before[key]
         assert step.get("slider") == before.get("dial")
         assert person.finish()["kind"] == "done"
+
+
+def test_an_export_that_may_have_been_edited_is_kept(task, run, tmp_path):
+    database = shutil.copy(STORED / f"{task}.sqlite", tmp_path)
+    folder = shutil.copytree(STORED / f"{task}-csv", tmp_path / f"{task}-csv")
+    (folder / "participants.csv").write_text("mine")
+    assert f"{task}-csv-earlier-1" in run("export", database).err
+    assert (tmp_path / f"{task}-csv-earlier-1/participants.csv").read_text() == "mine"
+    assert "earlier" not in run("export", database).err

@@ -17,7 +17,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def _export(path: str, **options: Any) -> None:
-    from latentia.experiments.export.folder import export
+    from latentia.experiments.export.contents import export
 
     folder, notices = export(path, **options)
     tell(*notices)

@@ -9,11 +9,12 @@ from latentia.experiments.settings import Experiment
 from latentia.experiments.storage.store import Run, Store
 from latentia.experiments.tasks.task import Task
 
-EXPORT_FORMAT = 1
+EXPORT_FORMAT = 2
 
 _SECONDS = ("duration", "time", "window", "asked", "wait", "lag", "onset", "onset_error")
 _MEANINGS = {
     "subject": "The participant's id.",
+    "finished": "1 throughout if the participant reached the end of the experiment.",
     "session": "The session; 0 is a preset's practice.",
     "run": "The block within its session; practice blocks are numbered apart.",
     "trial": "The flash within its run, or the attempt within a threshold run, from 1.",
@@ -39,7 +40,7 @@ _MEANINGS = {
     "window": "From onset until responses were no longer taken, less the lag.",
     "asked": "The duration that the design chose.",
     "wait": "From the start of the trial to the onset.",
-    "lag": "The device's lag, as given in the settings.",
+    "lag": "The device's lag, which has been taken off time and window already.",
 }
 
 
@@ -86,6 +87,7 @@ def collect_run(store: Store, run: Run) -> Person:
     task, records = store.task(run), store.trials(run)
     rows = task.table(records) if records else pd.DataFrame({"status": [], "onset": []})
     rows.insert(0, "subject", run.subject)
+    rows["finished"] = int(bool(run.finished))
     rows["onset"] -= rows["onset"][:1].sum()
     rows = rows.round(dict.fromkeys(_SECONDS, 6))  # no browser's clock is finer
     return Person(run, store.settings(run), task, rows, store.events(run), task.pay(records))

@@ -1,138 +1,111 @@
-"""`export`: an experiment's data as CSV that the analyses read, or as BIDS."""
+"""Writing an export into a folder, where it replaces only its own unedited predecessor."""
 
+import hashlib
 import json
-from collections.abc import Sequence
-from contextlib import closing
+import shutil
+from collections.abc import Mapping
+from contextlib import suppress
+from itertools import count
 from pathlib import Path
-from typing import NamedTuple
+from tempfile import TemporaryDirectory
+from typing import Any
 
-import pandas as pd
-
-from latentia import __version__
-from latentia.errors import DataError, OutputError, require_choice
-from latentia.experiments.export.bids import bids_files, labels
-from latentia.experiments.export.collection import EXPORT_FORMAT, Person, collect_run, describe
-from latentia.experiments.settings import load_experiment
-from latentia.experiments.storage.store import Store
-from latentia.files import FilePath, csv_text, protect_inputs, write_whole
-from latentia.inference.parallel import with_progress
-
-_MANIFESTS = {"csv": "export.json", "bids": "code/export.json"}
+from latentia.errors import OutputError
+from latentia.files import write_whole
+from latentia.results import listed
 
 
-class Export(NamedTuple):
-    """The text of each file by its name, and what the researcher should know."""
-
-    files: dict[str, str]
-    notices: list[str]
-
-
-def export(
-    path: FilePath, out: FilePath | None = None, format: str = "csv"
-) -> tuple[Path, list[str]]:
-    """Write an experiment's data into a folder, and return the folder and any notices.
-
-    Parameters
-    ----------
-    path
-        The settings file, or the `.sqlite` file itself. The server may be running.
-    out
-        A folder that is new, empty or an earlier export; by default `NAME-csv` or `NAME-bids`
-        beside `path`.
-    format
-        `csv` or `bids`.
-    """
-    require_choice("format", format, _MANIFESTS)
-    source = Path(path)
-    database = source if source.suffix == ".sqlite" else load_experiment(source)[1]
-    folder = Path(out) if out else source.with_name(f"{source.stem}-{format}")
-    files, notices = export_files(database, format)
-    earlier = _earlier_files(folder, format, json.loads(files[_MANIFESTS[format]])["experiment"])
-    for name in files:
-        protect_inputs(folder / name, [source, database])
-        if (folder / name).exists() and name not in earlier:
-            raise OutputError(
-                f"{folder / name} exists, and is not from an export of this experiment. "
-                "Choose another folder with --out."
-            )
-    for name in earlier - set(files):  # left in place, these would be analysed twice
-        if (folder / name).resolve().is_relative_to(folder.resolve()):
-            (folder / name).unlink(missing_ok=True)
-    # The manifest goes first, so that an export that failed midway can be run again.
-    for name, text in sorted(files.items(), key=lambda file: file[0] != _MANIFESTS[format]):
-        write_whole(folder / name, text)
-    return folder, notices
+def sealed(manifest: dict[str, Any], name: str, files: Mapping[str, str]) -> str:
+    """Return the text of the manifest `name`, with checksums that reveal any later edit."""
+    checksums = {path: _checksum(text.encode()) for path, text in files.items()}
+    whole = manifest | {"files": sorted([*files, name]), "checksums": checksums}
+    return json.dumps(whole | {"checksum": _own_checksum(whole)}, indent=1) + "\n"
 
 
-def export_files(database: Path, format: str) -> Export:
-    """Return the files of an export. Previews, and links that nobody used, are left out."""
-    with closing(Store(database)) as store, store.transaction(write=False):
-        runs = [run for run in store.runs() if run.saved and run.link != "preview"]
-        people = [collect_run(store, run) for run in with_progress(runs, "Reading", len(runs))]
-        title, identity = store.fact("title"), store.fact("id")
-    if not any(person.run.trials for person in people):
-        raise DataError(f"{database} holds no participant's trials yet; previews are not exported.")
-    files = _csv_files(people) if format == "csv" else bids_files(people, title)
-    manifest = {
-        "format": EXPORT_FORMAT,
-        "latentia": __version__,
-        "experiment": identity,
-        "files": sorted([*files, _MANIFESTS[format]]),
-        "columns": describe(max((person.rows.columns for person in people), key=len)),
-        "settings": {p.run.settings: json.loads(p.experiment.for_run()) for p in people},
-    }
-    files[_MANIFESTS[format]] = json.dumps(manifest, indent=1) + "\n"
-    return Export(files, _notices(people))
-
-
-def _csv_files(people: Sequence[Person]) -> dict[str, str]:
-    rows = pd.concat([person.rows for person in people if person.run.trials], ignore_index=True)
-    counted = rows[rows["status"] == "counted"].drop(columns="status")
-    tables = {"trials.csv": counted}
-    if "condition" in counted and counted["condition"].nunique() > 1:
-        # In one file, a fit with no options would pool the conditions.
-        names = labels(counted["condition"].unique())
-        tables = {f"trials-{names[n]}.csv": part for n, part in counted.groupby("condition")}
-    events = [{"subject": p.run.subject, **event} for p in people for event in p.events]
-    log = pd.DataFrame(events).convert_dtypes()
-    log["at"] = pd.to_datetime(log["at"], unit="s", utc=True).dt.round("ms") if events else None
-    tables |= {
-        "excluded.csv": rows[rows["status"] != "counted"],
-        "participants.csv": pd.DataFrame([person.facts() for person in people]).convert_dtypes(),
-        "log.csv": log,
-    }
-    return {name: csv_text(table) for name, table in tables.items()}
-
-
-def _notices(people: Sequence[Person]) -> list[str]:
-    statuses = pd.concat([person.rows["status"] for person in people]).value_counts()
-    counts = ", ".join(f"{count:,} {status}" for status, count in statuses.items())
-    notices = [f"Participants: {len(people)}. Trials: {counts}."]
-    concerns = {
-        "Not finished": [p for p in people if not p.run.finished],
-        "Over 5% of onsets more than a frame late": [
-            p for p in people if p.run.late > 0.05 * p.run.trials
-        ],
-    }
-    for person in people:
-        for concern in person.task.concerns(person.counted) if person.run.trials else []:
-            concerns.setdefault(concern, []).append(person)
-    for concern, some in concerns.items():
-        if some:
-            names = ", ".join(person.run.subject for person in some[:10])
-            notices.append(f"{concern}: {names}{' and others' if len(some) > 10 else ''}.")
-    if (versions := len({person.run.settings for person in people})) > 1:
-        notices.append(
-            f"The settings were edited: runs used {versions} versions. See the settings column of "
-            "the participants' table, and export.json."
-        )
+def write_folder(folder: Path, files: Mapping[str, str], manifest: str) -> list[str]:
+    """Write the files, one of which is the `manifest`, and return any notices."""
+    try:
+        earlier = _earlier(folder / manifest, json.loads(files[manifest])["experiment"])
+        own = {name for name in earlier.get("files", []) if _is_inside(folder, name)}
+        for name, text in files.items():
+            if name not in own and _differs(folder / name, _checksum(text.encode())):
+                raise OutputError(
+                    f"{folder / name} exists, and is not from an export of this experiment. "
+                    "Choose another folder with --out."
+                )
+        if "checksums" in earlier:
+            _refuse_edits(folder, own, earlier, manifest)
+        folder.mkdir(parents=True, exist_ok=True)
+        # Everything is written first, so that a full disk leaves the earlier export whole.
+        with TemporaryDirectory(prefix=".partial-", dir=folder) as staging:
+            for name, text in files.items():
+                write_whole(Path(staging, name), text)
+            notices = [_set_aside(folder, own)] if own and "checksums" not in earlier else []
+            for name in own - set(files):  # left in place, these would be analysed twice
+                _delete(folder, name)
+            for name in sorted(files, key=manifest.__eq__):
+                (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                Path(staging, name).replace(folder / name)
+    except OSError as error:
+        raise OutputError(f"Cannot write to {folder}: {error.strerror}.") from error
     return notices
 
 
-def _earlier_files(folder: Path, format: str, experiment: str) -> set[str]:
-    """Return the files that an earlier export of the same experiment wrote into a folder."""
-    try:
-        manifest = json.loads((folder / _MANIFESTS[format]).read_bytes())
-        return set(manifest["files"]) if manifest["experiment"] == experiment else set()
-    except (OSError, ValueError, KeyError, TypeError):
-        return set()
+def _earlier(manifest: Path, experiment: str) -> dict[str, Any]:
+    """Return the manifest that an earlier export of the same experiment left, if there is one."""
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        found = json.loads(manifest.read_bytes())
+        if found["experiment"] == experiment and all(isinstance(n, str) for n in found["files"]):
+            return found
+    return {}
+
+
+def _refuse_edits(folder: Path, own: set[str], earlier: dict[str, Any], manifest: str) -> None:
+    if earlier.get("checksum") != _own_checksum(earlier):
+        edited = [manifest]
+    else:
+        others = sorted(own - {manifest})
+        edited = [name for name in others if _differs(folder / name, earlier["checksums"][name])]
+    if edited:
+        raise OutputError(
+            f"{folder} was edited after the last export ({listed(edited)}), and a new export "
+            "would discard the edits. Move what you edited, or choose another folder with --out."
+        )
+
+
+def _set_aside(folder: Path, names: set[str]) -> str:
+    """Copy an export of format 1, whose edits cannot be detected, into a folder beside it."""
+    whole = folder.resolve()
+    places = (whole.with_name(f"{whole.name}-earlier-{number}") for number in count(1))
+    aside = next(place for place in places if not place.exists())
+    for name in names:
+        (aside / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy2(folder / name, aside / name)
+    return (
+        f"The last export had no checksums to show whether you edited it, so it is kept in {aside}."
+        " It holds participants' ids; delete it unless you need it."
+    )
+
+
+def _delete(folder: Path, name: str) -> None:
+    (folder / name).unlink()
+    with suppress(OSError):  # at the first folder that holds something else
+        for parent in Path(name).parents[:-1]:
+            (folder / parent).rmdir()
+
+
+def _is_inside(folder: Path, name: str) -> bool:
+    return (folder / name).is_file() and (folder / name).resolve().is_relative_to(folder.resolve())
+
+
+def _differs(path: Path, checksum: str) -> bool:
+    return path.exists() and (not path.is_file() or _checksum(path.read_bytes()) != checksum)
+
+
+def _checksum(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def _own_checksum(manifest: Mapping[str, Any]) -> str:
+    rest = {key: value for key, value in manifest.items() if key != "checksum"}
+    return _checksum(json.dumps(rest).encode())

@@ -97,5 +97,9 @@ class Task(ABC):
         return []
 
     @abstractmethod
+    def analysis(self) -> dict[str, Any]:
+        """Return the `command` and the options that an export's rows call for."""
+
+    @abstractmethod
     def analyse(self, counted: pd.DataFrame) -> Result:
         """Return the usual analysis of a participant's counted rows."""

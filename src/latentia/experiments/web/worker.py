@@ -28,7 +28,7 @@ def report(database: Path, run_id: int) -> bytes:
 
 def archive(database: Path, format: str) -> bytes:
     """Return an export as a zip file."""
-    from latentia.experiments.export.folder import export_files
+    from latentia.experiments.export.contents import export_files
 
     stream = io.BytesIO()
     with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as packed:

@@ -188,6 +188,10 @@ class ThresholdTask(Task):
             ],
         }
 
+    def analysis(self) -> dict[str, Any]:
+        """Ask for a fit that keeps the conditions apart."""
+        return {"command": "threshold fit", "by": ["condition"]}
+
     def analyse(self, counted: pd.DataFrame) -> Result:
         """Fit each condition."""
         from latentia import threshold

@@ -201,6 +201,10 @@ class TrackingTask(Task):
         }
         return [concern for concern, holds in found.items() if holds]
 
+    def analysis(self) -> dict[str, Any]:
+        """Ask for scores."""
+        return {"command": "tracking score"}
+
     def analyse(self, counted: pd.DataFrame) -> Result:
         """Score the tracking."""
         return tracking.score(counted)
