@@ -19,7 +19,7 @@ from pathlib import Path
 
 import psutil
 
-PATIENCE = 3.0  # seconds spent repeating one job
+BUDGET = 3.0  # seconds spent repeating one job
 MOST_REPEATS = 7
 
 
@@ -56,7 +56,7 @@ def measure(name, ours, peer, target):
     """Print one job's line, and return whether it missed its target."""
     sides = [ours] if peer is None else [ours, peer]
     warm = [warm_up(side) for side in sides]
-    repeats = min(MOST_REPEATS, int(PATIENCE / sum(took for took, _ in warm)) + 1)
+    repeats = min(MOST_REPEATS, int(BUDGET / sum(took for took, _ in warm)) + 1)
     rounds = [[seconds(side) for side in sides] for _ in range(repeats)]
     best = [min(times) for times in zip(*rounds, strict=True)]
     line = f"{name:62} {best[0]:9.4f} s {warm[0][1]:6.0f} MB"

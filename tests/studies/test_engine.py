@@ -103,7 +103,7 @@ def test_a_dask_cluster_gives_identical_results(path, result):
 
 def test_a_scheduler_without_workers_is_refused(path, monkeypatch):
     distributed = pytest.importorskip("distributed")
-    monkeypatch.setattr(workers, "_PATIENCE", 1)
+    monkeypatch.setattr(workers, "_TIMEOUT", 1)
     cluster = distributed.LocalCluster(
         n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0"
     )

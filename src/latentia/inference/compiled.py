@@ -2,10 +2,13 @@
 
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import numba
 from numba.core import event
+
+from latentia.inference.kernel_cache import KernelCache
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -15,11 +18,7 @@ _REORDER = {"reassoc", "contract", "nsz", "arcp"}
 
 
 def kernel(function: _Function) -> _Function:
-    """Compile `function` with Numba, releasing the GIL so that threads share the cores.
-
-    A cached kernel keeps an old copy of a helper from another file, so kernels that call each
-    other belong in one file.
-    """
+    """Compile `function` with Numba, releasing the GIL so that threads share the cores."""
     return _compile(function, _OPTIONS)
 
 
@@ -29,10 +28,10 @@ def vector_kernel(function: _Function) -> _Function:
 
 
 def _compile(function: _Function, options: dict[str, Any]) -> _Function:
-    try:
-        return numba.njit(cache=True, **options)(function)
-    except RuntimeError:  # neither the installation nor the user's cache folder is writable
-        return numba.njit(**options)(function)
+    compiled = numba.njit(**options)(function)
+    with suppress(RuntimeError):  # neither the installation nor the user's cache folder is writable
+        compiled._cache = KernelCache(function)
+    return compiled
 
 
 class _CompilationNotice(event.Listener):

@@ -1,6 +1,5 @@
 """Working through many items on all cores, with progress on standard error."""
 
-import os
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -24,7 +23,9 @@ def parallel_map(
     """Apply `function` to each item, in order. Threads suffice because kernels release the GIL."""
     if len(items) < 2:
         return [function(item) for item in items]
-    pool = ThreadPoolExecutor(os.cpu_count())
+    from joblib import cpu_count  # unlike `os`, it keeps to the share that a cluster allots
+
+    pool = ThreadPoolExecutor(cpu_count())
     try:
         return list(with_progress(pool.map(function, items), label, len(items)))
     finally:

@@ -5,6 +5,13 @@ import gc
 import os
 import threading
 import time
+from contextlib import suppress
+
+# People are fitted side by side, and their matrices are too small to share out. BLAS reads these
+# as it loads, so a worker must be started with them.
+ONE_BLAS_THREAD = dict.fromkeys(
+    ["OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"
+)
 
 
 def tune_process() -> None:
@@ -13,18 +20,22 @@ def tune_process() -> None:
     # a short command's time.
     gc.set_threshold(100_000, 50, 50)
     atexit.register(gc.freeze)
-    # People are fitted side by side, and their matrices are too small to share out.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    for name, threads in ONE_BLAS_THREAD.items():
+        os.environ.setdefault(name, threads)
 
 
-def start_worker() -> None:
-    """Tune a worker, and end it once its parent has been killed."""
+def start_worker(owner: int) -> None:
+    """Tune a worker, and end it once the process with the id `owner` has ended."""
+    import psutil
+
     tune_process()
-    parent = os.getppid()
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
+        # Windows never gives an orphan a new parent, so the owner itself is watched.
+        with suppress(psutil.NoSuchProcess):
+            process = psutil.Process(owner)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.5)
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from joblib import cpu_count
 
+from latentia import __version__
 from latentia.errors import require
 from latentia.files import FilePath, csv_text, protect_inputs, write_whole
 from latentia.inference.parallel import with_progress
@@ -75,10 +76,9 @@ def run(
     return result
 
 
-def _batches(study: Study) -> Iterator[Batch]:
+def _batches(study: Study, store: Store) -> Iterator[Batch]:
     number = 0
-    for cell in study.cells:
-        size = cell.batch_size
+    for cell, size in zip(study.cells, store.batch_sizes, strict=True):
         for start in range(0, study.repeats, size):
             yield Batch(number, cell, range(start, min(start + size, study.repeats)))
             number += 1
@@ -88,13 +88,20 @@ def _run_remaining(
     study: Study, store: Store, workers: int | None, scheduler: str | None
 ) -> tuple[str, ...]:
     finished = store.finished()
-    total = sum(-(-study.repeats // cell.batch_size) for cell in study.cells)
+    total = sum(-(-study.repeats // size) for size in store.batch_sizes)
     left = total - len(finished)
+    if store.version != __version__:
+        require(
+            not left,
+            f"Latentia {store.version} began this study, and its fits must not be mixed with those "
+            f"of {__version__}. Finish it with that version, give another --out, or --restart.",
+        )
+        return (f"These results were computed by Latentia {store.version}. --restart redoes them.",)
     seconds = study.repeats * sum(cell.seconds for cell in study.cells) * left / total
     workers = min(workers or cpu_count(), left)
     threads = seconds < _WORTH_PROCESSES
     if left:
-        remaining = (batch for batch in _batches(study) if batch.number not in finished)
+        remaining = (batch for batch in _batches(study, store) if batch.number not in finished)
         if scheduler is None:
             results = run_locally(remaining, study.seed, workers, threads)
         else:
@@ -111,7 +118,7 @@ def _collect(study: Study, store: Store) -> tuple[CellRecords, ...]:
     estimates = sum(int(np.prod(cell.shape()[:-1])) for cell in study.cells)
     most = min(_KEPT_REPEATS, _KEPT_RECORDS // estimates)
     collected = []
-    for number, cell, repeats in _batches(study):
+    for number, cell, repeats in _batches(study, store):
         records = store.batch(number).reshape(len(repeats), *cell.shape())
         if repeats.start == 0:
             sums, kept = sums_of(records), [records[:most]]

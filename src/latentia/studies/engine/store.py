@@ -10,19 +10,34 @@ import numpy as np
 
 from latentia import __version__
 from latentia.arrays import Floats
-from latentia.errors import OutputError, SettingsError
+from latentia.errors import OutputError, SettingsError, require
 from latentia.files import FilePath
 from latentia.studies.engine.cells import Study
 
 _FILE_NAME = "progress.sqlite"
 _FORMAT = 1
+_WRITER = "version of Latentia"
 
 
 class Store:
-    """Batches by number. Each is written in one transaction, so a kill loses none half-way."""
+    """Batches by number. Each is written in one transaction, so a kill loses none half-way.
+
+    Attributes
+    ----------
+    version, batch_sizes
+        The Latentia that began the study, and the repeats in a batch of each of its cells.
+    """
 
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
+        query = "SELECT value FROM study WHERE key = ?"
+        (written,) = database.execute(query, (_WRITER,)).fetchone()
+        self.version, format, sizes = written.split(" ", 2)
+        require(
+            int(format) <= _FORMAT,
+            f"This progress was saved by Latentia {self.version}. Upgrade to open it.",
+        )
+        self.batch_sizes: list[int] = json.loads(sizes)
 
     def finished(self) -> set[int]:
         """Return the numbers of the batches that are stored."""
@@ -75,7 +90,7 @@ def _identity(study: Study) -> dict[str, str]:
     return {key: json.dumps(value) for key, value in settings.items()} | {
         "seed": str(study.seed),
         "data in reaction_file": " ".join(study.digests),
-        "version of Latentia": f"{__version__} {_FORMAT} {[c.batch_size for c in study.cells]}",
+        _WRITER: f"{__version__} {_FORMAT} {[c.batch_size for c in study.cells]}",
     }
 
 
@@ -91,7 +106,9 @@ def _claim(
         database.execute("DELETE FROM batches")
         database.execute("DELETE FROM study")
         database.executemany("INSERT INTO study VALUES (?, ?)", identity.items())
-    elif changed := [key for key in identity | stored if identity.get(key) != stored.get(key)]:
+        return
+    keys = [key for key in identity | stored if key != _WRITER]
+    if changed := [key for key in keys if identity.get(key) != stored.get(key)]:
         raise SettingsError(
             f"{folder} holds results from a different study specification (it differs in "
             f"{', '.join(changed)}). Give another --out, or discard them with --restart."

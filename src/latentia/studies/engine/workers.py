@@ -1,5 +1,6 @@
 """Running batches of repeats on this computer's cores, or on a Dask cluster."""
 
+import os
 import threading
 from collections.abc import Generator, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError
@@ -9,10 +10,10 @@ from typing import Any, NamedTuple
 from latentia import __version__
 from latentia.arrays import Floats
 from latentia.errors import LatentiaError, SettingsError, require
-from latentia.inference.process import start_worker
+from latentia.inference.process import ONE_BLAS_THREAD, start_worker
 from latentia.studies.engine.cells import Cell
 
-_PATIENCE = 10  # seconds to wait for a scheduler, and for its first worker
+_TIMEOUT = 10  # seconds to wait for a scheduler, and for its first worker
 _QUEUED = 3  # batches for each thread of a cluster
 _RESUME = "Run the command again; a study continues from its saved progress."
 
@@ -34,12 +35,11 @@ def run_locally(batches: Iterator[Batch], seed: int, workers: int, threads: bool
     `threads` there are no others.
     """
     from joblib import Parallel, delayed
-    from joblib.externals.loky import get_reusable_executor
 
     here = threading.Semaphore()
     others = None
     if workers > 1 and not threads:
-        others = get_reusable_executor(workers - 1, initializer=start_worker)
+        others = _processes(workers - 1)
 
     def run(batch: Batch) -> tuple[int, Floats]:
         if others is None:
@@ -60,6 +60,14 @@ def run_locally(batches: Iterator[Batch], seed: int, workers: int, threads: bool
         ) from error
 
 
+def _processes(count: int) -> Any:
+    from joblib.externals.loky import get_reusable_executor
+
+    return get_reusable_executor(
+        count, initializer=start_worker, initargs=(os.getpid(),), env=ONE_BLAS_THREAD
+    )
+
+
 def run_on_cluster(batches: Iterator[Batch], seed: int, address: str) -> _Finished:
     """Do the same on a Dask cluster. Joblib's backend would bypass a cluster of one thread."""
     with _connect(address) as client:
@@ -72,7 +80,7 @@ def run_on_cluster(batches: Iterator[Batch], seed: int, address: str) -> _Finish
             ]
 
         try:
-            client.wait_for_workers(1, timeout=_PATIENCE)
+            client.wait_for_workers(1, timeout=_TIMEOUT)
         except TimeoutError as error:
             raise SettingsError(
                 f"The scheduler has no workers. Start one with `dask worker {address}`."
@@ -96,7 +104,7 @@ def _connect(address: str) -> Any:
         raise SettingsError("A scheduler needs Dask: pip install distributed.") from error
     require(address.strip(), "The scheduler's address is empty.")
     try:
-        return Client(address, timeout=_PATIENCE)
+        return Client(address, timeout=_TIMEOUT)
     except (OSError, ValueError) as error:
         raise SettingsError(
             f"No Dask scheduler answers at {address}. Give the address that `dask scheduler` "

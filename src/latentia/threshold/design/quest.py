@@ -12,7 +12,7 @@ import numpy as np
 
 from latentia.arrays import Floats
 from latentia.errors import require
-from latentia.inference.compiled import kernel
+from latentia.inference.compiled import kernel, vector_kernel
 from latentia.threshold.model.families import PAPER_SHAPE
 
 _STEP = 0.005  # of the grid; the posterior's SD is 0.006 after 10,000 trials
@@ -99,7 +99,7 @@ def _likelihood_table(cells: int, guess_rate: float, lapse_rate: float) -> Float
     return np.array([1 - yes, yes, np.log1p(-yes), np.log(yes)])
 
 
-@kernel
+@vector_kernel
 def _record(
     likelihood: Floats,
     posterior: Floats,
@@ -117,26 +117,15 @@ def _record(
     first, end = int(state[_FIRST]), int(state[_END])
     # Unsigned indices spare the loop a test for negative ones, and slices their reference counts.
     shift = np.uint64(slots - slot)
-    scale = 1 / state[_TOTAL]
+    scale, total = 1 / state[_TOTAL], 0.0
     for at in range(np.uint64(first), np.uint64(end)):
         posterior[0, at] *= likelihood[answer, at + shift] * scale
-    total = 0.0
-    for cell in range(first, end - 3, 4):
-        total += _four_cells(posterior, cell)
-    for cell in range(end - (end - first) % 4, end):
-        total += posterior[0, cell]
+        total += posterior[0, at]
     state[_TOTAL] = total
     state[_TRIALS] += 1
     edge = max(posterior[0, first] * (first > 0), posterior[0, end - 1] * (end < cells))
     if state[_TRIALS] >= state[_DUE] or edge > _SPILLING * total:
         _catch_up(likelihood, posterior, pending, state)
-
-
-@kernel
-def _four_cells(posterior: Floats, first: int) -> float:
-    """Add four masses. Sums go four at a time, since each addition must wait for the last."""
-    pair = posterior[0, np.uint64(first)] + posterior[0, np.uint64(first + 1)]
-    return pair + (posterior[0, np.uint64(first + 2)] + posterior[0, np.uint64(first + 3)])
 
 
 @kernel
@@ -173,12 +162,6 @@ def _catch_up(likelihood: Floats, posterior: Floats, pending: Floats, state: Flo
 def _quantile(posterior: Floats, state: Floats, p: float) -> float:
     cell, last = int(state[_FIRST]), int(state[_END]) - 1
     left = p * state[_TOTAL]
-    for start in range(cell, last - 3, 4):
-        four = _four_cells(posterior, start)
-        if four > left:
-            break
-        left -= four
-        cell += 4
     while cell < last and posterior[0, cell] <= left:
         left -= posterior[0, cell]
         cell += 1

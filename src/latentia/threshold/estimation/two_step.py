@@ -1,4 +1,8 @@
-"""The paper's two-step fit (equations 17 to 26), which assumes a constant reaction time."""
+"""The paper's two-step fit (equations 17 to 26), which assumes a constant reaction time.
+
+The Newton solvers are written out because the paper's study makes 138,000 fits. SciPy's optimisers
+take about a millisecond a fit, which is over ten times the whole study's cost.
+"""
 
 import math
 from collections.abc import Sequence
@@ -104,7 +108,7 @@ def two_step_values(trials: Trials, counts: Sequence[int]) -> list[tuple[float, 
 def _fits(trials: Trials, counts: Sequence[int]) -> list[list[float]]:
     found = np.zeros((len(counts), _HIGHEST + 1))
     columns = trials.stimulus, trials.yes, trials.count, trials.time
-    work = np.empty((6, len(trials.stimulus) + 1))
+    work = np.empty((3, len(trials.stimulus) + 1))
     _fit_first_rows(*columns, np.array(counts, np.int64), work, found)
     return found.tolist()
 
@@ -152,7 +156,7 @@ def _step_one(duration: Floats, yes: Floats, count: Floats, work: Floats, out: F
 
     # A trial's hazard is rate * dose. The score is convex and falling in the rate, so Newton's
     # method climbs to the root from any rate below it.
-    doses, weights, scores, slopes = work[0], work[1], work[2], work[3]
+    doses, weights = work[0], work[1]
     kept, dose_of_yeses, dose_of_noes = 0, 0.0, 0.0
     for row in range(len(duration)):
         if duration[row] > 0:
@@ -164,13 +168,14 @@ def _step_one(duration: Floats, yes: Floats, count: Floats, work: Floats, out: F
             kept += yes[row] > 0
     rate = yeses / (dose_of_noes + dose_of_yeses / 2)
     for _ in range(200):
+        score = slope = 0.0
         for row in range(kept):
             hazard = min(rate * doses[row], _LARGEST_EXPONENT)
-            share = hazard / _expm1(hazard)
-            scores[row] = weights[row] * share
-            slopes[row] = weights[row] * share * (1 - share - hazard)
+            share = hazard / math.expm1(hazard)
+            score += weights[row] * share
+            slope += weights[row] * share * (1 - share - hazard)
         of_noes = rate * dose_of_noes
-        step = (_sum(scores, kept) - of_noes) / (of_noes - _sum(slopes, kept))
+        step = (score - of_noes) / (of_noes - slope)
         rate *= 1 + step
         if abs(step) < _TOLERANCE:
             break
@@ -202,44 +207,17 @@ def _step_two(duration: Floats, yes: Floats, time: Floats, work: Floats, out: Fl
     for row in range(timed):
         shown[row], taken[row] = math.log(shown[row] / median), taken[row] / median
     outcome, lowest, highest = _FITTED, lowest / median, highest / median
-    delay, shape = _best_delay_and_shape(shown, taken, work[2:], lowest, highest)
+    delay, shape = _best_delay_and_shape(shown, taken, work[2], lowest, highest)
     if shape == 1:
         outcome = _NO_PEAK
-        delay, shape = _best_delay_and_shape(shown, taken, work[2:], lowest, lowest)
+        delay, shape = _best_delay_and_shape(shown, taken, work[2], lowest, lowest)
     out[_DELAY], out[_SHAPE] = delay * median, shape
     return outcome if delay > 0 else _NO_DELAY
 
 
 @kernel
-def _sum(terms: Floats, count: int) -> float:
-    """Add the first terms, four at a time.
-
-    Loops store their terms for this, which lets them use vector instructions while the order of
-    additions, and so every digit, stays fixed.
-    """
-    total = 0.0
-    for row in range(0, count - 3, 4):
-        total += (terms[row] + terms[row + 1]) + (terms[row + 2] + terms[row + 3])
-    for row in range(count - count % 4, count):
-        total += terms[row]
-    return total
-
-
-@kernel
-def _expm1(x: float) -> float:
-    """Return exp(x) - 1 to 12 digits, in a form that lets a loop use vector instructions."""
-    r = min(max(x, -_LARGEST_EXPONENT), _LARGEST_EXPONENT) / 1024
-    value = r + r * r * (
-        1 / 2 + r * (1 / 6 + r * (1 / 24 + r * (1 / 120 + r * (1 / 720 + r / 5040))))
-    )
-    for _ in range(10):  # each pass doubles the argument
-        value *= value + 2
-    return value
-
-
-@kernel
 def _best_delay_and_shape(
-    log_duration: Floats, time: Floats, work: Floats, lowest: float, highest: float
+    log_duration: Floats, time: Floats, log_threshold: Floats, lowest: float, highest: float
 ) -> tuple[float, float]:
     """Maximise equation 23 over `lowest` <= R <= `highest` and k >= 1, in units of the median.
 
@@ -248,7 +226,7 @@ def _best_delay_and_shape(
     estimate, as taking it doubles the error on uniform thresholds. A k of 1 says that there is no
     other peak.
     """
-    log_threshold, mean = work[0], 0.0
+    mean = 0.0
     for row in range(len(time)):
         log_threshold[row] = math.log(time[row] - lowest)
         mean += (log_duration[row] - log_threshold[row]) / len(time)
@@ -257,10 +235,10 @@ def _best_delay_and_shape(
     below, above, delay, visited = 1.0, 2 * _STEEPEST, lowest, math.nan
     last_score = 0.0
     for _ in range(100):
-        score, slope, pull = _shape_score(log_duration, time, work, delay, shape)
+        score, slope, pull = _shape_score(log_duration, time, log_threshold, delay, shape)
         if (pull > 0 and highest > lowest) or delay > lowest:
             delay = _best_delay(time, log_threshold, shape, lowest, highest)
-            score, slope, _ = _shape_score(log_duration, time, work, delay, shape)
+            score, slope, _ = _shape_score(log_duration, time, log_threshold, delay, shape)
             secant = (score - last_score) / (shape - visited)
             if secant < 0:  # R moves with k, which flattens the profile
                 slope = secant
@@ -287,20 +265,24 @@ def _best_delay_and_shape(
 
 @kernel
 def _shape_score(
-    log_duration: Floats, time: Floats, work: Floats, delay: float, shape: float
+    log_duration: Floats, time: Floats, log_threshold: Floats, delay: float, shape: float
 ) -> tuple[float, float, float]:
     """Return the first and second derivatives of equation 23 in k, and the first in R."""
-    log_threshold, scores, slopes, pulls = work[0], work[1], work[2], work[3]
+    score, slope, pull = len(time) / shape, -len(time) / shape**2, 0.0
     for row in range(len(time)):
         felt, shown = log_threshold[row], log_duration[row]
-        hazard = _LN2 * (1 + _expm1(shape * felt))
-        reached = min(max(_LN2 * (1 + _expm1(shape * shown)), 1e-15), _LARGEST_EXPONENT)
-        share = reached / _expm1(reached)
-        scores[row] = 1 / shape + felt * (1 - hazard) - shown * share
-        slopes[row] = felt * felt * hazard + shown * shown * share * (1 - share - reached)
-        pulls[row] = (shape * hazard - shape + 1) / (time[row] - delay)
-    rows = len(time)
-    return _sum(scores, rows), -rows / shape**2 - _sum(slopes, rows), _sum(pulls, rows)
+        hazard = _hazard(shape * felt)
+        reached = min(max(_hazard(shape * shown), 1e-15), _LARGEST_EXPONENT)
+        share = reached / math.expm1(reached)
+        score += felt * (1 - hazard) - shown * share
+        slope -= felt * felt * hazard + shown * shown * share * (1 - share - reached)
+        pull += (shape * hazard - shape + 1) / (time[row] - delay)
+    return score, slope, pull
+
+
+@kernel
+def _hazard(exponent: float) -> float:
+    return _LN2 * math.exp(min(exponent, _LARGEST_EXPONENT))
 
 
 @kernel
@@ -314,7 +296,7 @@ def _best_delay(
         for row in range(len(time)):
             threshold = time[row] - delay
             log_threshold[row] = math.log(threshold)
-            hazard = _LN2 * (1 + _expm1(shape * log_threshold[row]))
+            hazard = _hazard(shape * log_threshold[row])
             pull += (shape * hazard - shape + 1) / threshold
             slope -= (shape - 1) * (shape * hazard + 1) / threshold**2
         if pull > 0:
