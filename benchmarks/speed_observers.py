@@ -12,15 +12,15 @@ from latentia import tracking
 from latentia.tracking.data.reading import read_runs
 from latentia.tracking.fitting.folds import Folds
 from latentia.tracking.fitting.least_squares import LeastSquares
-from latentia.tracking.observers import filters
+from latentia.tracking.observers.beliefs.built_in import hgf
 from latentia.tracking.observers.models import find_model
-from latentia.tracking.observers.rules import THESIS_GRID
+from latentia.tracking.observers.rules.deterministic import THESIS_GRID
 
 LEVELS = (np.arange(32) + 0.5) / 32
 
 
 def our_grid(runs):
-    model = find_model("step-hold").chosen(THESIS_GRID)
+    model = find_model("step-hold").restricted(THESIS_GRID)
     axes = [parameter.starts for parameter in model.parameters]
     return LeastSquares(model, Folds.of(runs, runs.estimate)).grid(axes).sum(axis=0)
 
@@ -111,7 +111,7 @@ def jobs(seed, folder, data):
 
     long = tracking.simulate(model="hgf", problem="hazard", trials=3000, noise=0.05, seed=seed)
     outcomes, estimates = long["outcome"].to_numpy(float, copy=True), long["estimate"].to_numpy()
-    ours = partial(filters.hgf, outcomes, np.array([0, 3000]), -3.0)
+    ours = partial(hgf, outcomes, np.array([0, 3000]), -3.0)
     peer = partial(pyhgf_beliefs, outcomes.tolist(), -3.0)
     np.testing.assert_allclose(ours(), peer(), atol=1e-12)
     yield "two-level HGF filter, 3,000 flashes", ours, peer, 2

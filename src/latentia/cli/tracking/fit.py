@@ -1,27 +1,32 @@
 """`latentia tracking fit`."""
 
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import ArgumentParser, ArgumentTypeError, HelpFormatter
+from textwrap import fill
 from typing import Any
 
 from latentia import tracking
 from latentia.cli.output import add_output_options, present
 from latentia.cli.reading import add_reading_options
 
-MODELS = (
-    "Beliefs: geometric, window, pearce-hall, change-point, reduced-bayesian, mixture, "
-    "volatile-kalman, hgf, hgf3, two-stage, or FILE.py:FUNCTION. Rules: direct, smoothed, "
-    "step-hold, stochastic-hold; the last two alone mean the window with that rule"
-)
+
+class HelpWithModels(HelpFormatter):
+    """Ends a command's help with the models, which are looked up only when help is asked for."""
+
+    def format_help(self) -> str:
+        from latentia.tracking.observers.models import describe_models
+
+        return f"{super().format_help()}\n{fill(describe_models(), 78, break_on_hyphens=False)}\n"
 
 
 def configure(parser: ArgumentParser) -> None:
     """Add the command's options."""
+    parser.formatter_class = HelpWithModels
     add = parser.add_argument
     add(
         "--model",
         action="append",
         metavar="BELIEF[+RULE]",
-        help=f"repeat to compare, or give `all`; default: change-point+smoothed. {MODELS}",
+        help="see below; repeat to compare, or give `all`",
     )
     add("--cross-validate", action="store_true", help="also score each session, held out")
     add_parameter_option(
@@ -53,13 +58,13 @@ def add_parameter_option(parser: ArgumentParser, summary: str) -> None:
         "--set",
         dest="parameters",
         action="append",
-        type=_choice,
+        type=_restriction,
         metavar="NAME=VALUE",
         help=summary,
     )
 
 
-def _choice(text: str) -> tuple[str, Any]:
+def _restriction(text: str) -> tuple[str, Any]:
     name, _, value = text.partition("=")
     try:
         if ":" in value:

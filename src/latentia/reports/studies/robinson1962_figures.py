@@ -164,16 +164,16 @@ def _typical(flashes: pd.DataFrame, steps: pd.DataFrame) -> Figure:
     step = large.loc[(usual + 100 * ~clear + 50 * (large["step_size"] < 0.3)).idxmin()]
     flash = np.arange(-7, step["length"] + 1)
     rows = flashes[flashes["problem"] == "large"].iloc[flash + step["first_flash"] - 2]
-    lever, level = pd.Series(rows["estimate"].to_numpy(), flash), step["probability"]
-    inside = (lever - level).abs().round(6) <= BAND
-    alarms = lever[~inside & inside.shift(fill_value=False) & (flash > step["convergence"])]
+    slider, level = pd.Series(rows["estimate"].to_numpy(), flash), step["probability"]
+    inside = (slider - level).abs().round(6) <= BAND
+    alarms = slider[~inside & inside.shift(fill_value=False) & (flash > step["convergence"])]
 
     figure, (plot,) = panels(height=3.2)
     plot.fill_between([0, flash[-1]], level - BAND, level + BAND, color=GREY, alpha=0.25, lw=0)
     plot.step(flash, rows["probability"], color=INK, linewidth=1, label="True probability")
-    plot.step(flash, lever, where="post", color=BLUE, label="Lever")
+    plot.step(flash, slider, where="post", color=BLUE, label="Slider")
     for event, marker, colour in (("detection", "^", VERMILION), ("convergence", "s", GREEN)):
-        plot.plot(lever.reindex([step[event]]), marker, color=colour, label=event.capitalize())
+        plot.plot(slider.reindex([step[event]]), marker, color=colour, label=event.capitalize())
     plot.plot(alarms, "X", color=PURPLE, label="False alarm")
     plot.set(xlabel="Flashes since the step", ylabel="Probability", ylim=(-0.02, 1.02))
     plot.legend(loc="center left", bbox_to_anchor=(1, 0.5))

@@ -6,6 +6,7 @@ import pandas as pd
 
 from latentia.reports.page import Chart, Page, Section
 from latentia.reports.tracking import fit_figures as figures
+from latentia.tracking.fitting import summary, tables
 from latentia.tracking.fitting.result import TrackingFit
 
 _Parts = list[str | pd.DataFrame | Chart]
@@ -40,18 +41,18 @@ def _estimates(result: TrackingFit) -> Section:
     parts: _Parts = [
         "mse is the mean squared error of the free-running model, on a scale from 0 to 1; "
         "heldout_mse is the same for data that the fit has not seen. A log likelihood is of each "
-        "setting given the one before, so it cannot be set against either. Brackets hold 95% "
+        "estimate given the one before, so it cannot be compared with them. Brackets hold 95% "
         "intervals. A star marks a value on a bound of its range: the best may lie beyond it."
     ]
     if len(result.groups) > 1:
         population = result.table("population")
         parts += [
             "Across groups: the mean with its 95% interval, and the median.",
-            population[population["model"].isin(result.leading)],
+            population[population["model"].isin(summary.leading(result))],
         ]
-    for name in result.leading:
-        parts += [f"The {name} model:", result.parameters(name)]
-    if len(result.models) > len(result.leading):
+    for name in summary.leading(result):
+        parts += [f"The {name} model:", summary.parameters(result, name)]
+    if len(result.models) > len(summary.leading(result)):
         parts.append("The other models' parameters are in the output of --format csv.")
     return Section("Parameters", parts)
 
@@ -92,7 +93,7 @@ def _recovery(result: TrackingFit) -> list[Section]:
 def _steps(result: TrackingFit) -> Section:
     # Only a hold can look like a real staircase, so the best one is shown even if it ranks low.
     holds = [name for name in result.models if name.endswith("stochastic-hold")]
-    names = [n for n in dict.fromkeys(result.leading + holds[:1]) if any(result.fitted(n))]
+    names = [n for n in dict.fromkeys(summary.leading(result) + holds[:1]) if any(result.fitted(n))]
     caption = (
         "Real steps against those of each model, simulated on the same outcomes and slider. A "
         "model can have a small error and still move far more often than the person."
@@ -101,12 +102,12 @@ def _steps(result: TrackingFit) -> Section:
     legend = (
         "The share of flashes with no move, and the median width (flashes) and height of steps:"
     )
-    return Section("Steps", [chart, legend, result.steps(names)])
+    return Section("Steps", [chart, legend, tables.steps(result, names)])
 
 
 def _errors(result: TrackingFit, best: str) -> list[Section]:
     sections = []
-    errors = result.errors([best])
+    errors = tables.errors(result, [best])
     if errors["model_mse"].notna().any():
         text = (
             "Against the true probability, subject_mse = model_mse + mse + cross_term (Robinson's "
@@ -114,10 +115,10 @@ def _errors(result: TrackingFit, best: str) -> list[Section]:
             "person's error that depends on the flashes."
         )
         sections.append(Section("Where the error comes from", [text, errors]))
-    ties = result.ties([best])
+    ties = tables.ties(result, [best])
     if len(ties) > len(errors):
         text = (
-            "The best settings on the search grid whose error is within 1% of its lowest. The data "
+            "The best points on the search grid whose error is within 1% of its lowest. The data "
             "hardly choose among them; Robinson preferred the one with the smallest correlation."
         )
         sections.append(Section("Near-ties", [text, ties]))

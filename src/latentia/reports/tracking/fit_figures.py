@@ -13,6 +13,7 @@ from latentia.reports.gallery import MOST_PANELS, Mark, Panel, gallery
 from latentia.reports.style import BLUE, COLOURS, GREY, INK, VERMILION, log_scale, panels
 from latentia.results import group_name
 from latentia.tracking.fitting.result import TrackingFit
+from latentia.tracking.fitting.slider_steps import slider_steps
 
 _TRUTH = Mark("line", "true probability", GREY, 0.9)
 _PERSON = Mark("line", "slider", BLUE, 1.0)
@@ -26,13 +27,13 @@ def traces(result: TrackingFit, model: str) -> Figure:
     fitted = list(result.fitted(model))
     columns = 1 if len(fitted) <= 4 else 2 if len(fitted) <= 24 else 3
     shown = []
-    for index, (labels, runs, observer) in enumerate(fitted):
+    for index, (labels, runs, fit) in enumerate(fitted):
         count = min(len(runs.outcome), _FLASHES_ACROSS // columns)
         breaks = runs.bounds[(runs.bounds > 0) & (runs.bounds < count)]
         flash = np.insert(np.arange(1.0, count + 1), breaks, np.nan)
         lines = {_TRUTH: runs.probability, _PERSON: None if result.normative else runs.estimate}
         if index < MOST_PANELS:
-            lines[_MODEL] = observer.prediction(result.seed or 0)
+            lines[_MODEL] = fit.prediction(result.seed or 0)
         series = [
             (mark, flash, np.insert(line[:count].clip(0, 1), breaks, np.nan))
             for mark, line in lines.items()
@@ -83,7 +84,8 @@ def steps(result: TrackingFit, models: Sequence[str]) -> Figure:
     figure, (still, widths, heights) = panels(columns=3, height=3.6)
     still.axline((0, 0), slope=1, color=GREY, linewidth=0.8)
     for name, colour, shape in zip(models, cycle(COLOURS), cycle(_SHAPES)):
-        real, simulated = zip(*result.staircases(name), strict=True)
+        pairs = [slider_steps(fit, result.seed or 0) for _, _, fit in result.fitted(name)]
+        real, simulated = zip(*pairs, strict=True)
         shares = [[each.still for each in side] for side in (real, simulated)]
         still.plot(*shares, shape, color=colour, markersize=4, alpha=0.7, label=name, clip_on=False)
         for axes, field in ((widths, "widths"), (heights, "heights")):

@@ -58,7 +58,7 @@ def page(result: Scores) -> Page:
     sections = [Section("Scores", tables)]
     if result.steps["rmse"].notna().any():
         sections += [_breakdowns(result), _waits(result)]
-    if result.benchmark.ideal != "none":
+    if result.ideal_options.ideal != "none":
         sections.append(_efficiency(result))
     caption = "The opening flashes of each group. The lines break between runs."
     slider = Chart("slider", caption, partial(_sliders, result), dense=len(result.groups) > 12)

@@ -40,7 +40,7 @@ def error_curves(result: Theory) -> Figure:
     figure, axes = panels(1, len(analyses), 3.4, sharey=True)
     for plot, each in zip(axes, analyses, strict=True):
         assert each.expectation
-        longest = 5 * max(each.exact[1][0].setting, 4)
+        longest = 5 * max(each.exact[1][0].value, 4)
         sizes = np.unique(np.geomspace(max(1, longest / 40), longest, 24).round())
         families = ((Geometric.like_window, BLUE), (Window, VERMILION))
         for (family, colour), (best, mse) in zip(families, each.exact, strict=True):
@@ -65,7 +65,7 @@ def _responses(result: Theory) -> Figure:
         flashes = np.linspace(0, each.length, 200)
         plot.axhspan(each.step - band, each.step + band, color=GREY, alpha=0.2, linewidth=0)
         for model in each.thesis:
-            label = f"{model.parameter} {model.setting:.3g}"
+            label = f"{model.parameter} {model.value:.3g}"
             plot.plot(flashes, each.step * (1 - model.left(flashes)), label=label)
         plot.set(title=f"{each.name.capitalize()} problem", xlabel="Flashes since the step")
         plot.legend(loc="lower right")

@@ -21,7 +21,7 @@ from latentia.studies.papers.robinson1962_observers import (
     run_sessions,
 )
 from latentia.tracking.linear_theory.closed_forms import Constants, Geometric, Window, step_response
-from latentia.tracking.scoring.ideal_observer import problem_filter
+from latentia.tracking.scoring.ideal_filters import problem_filter
 from latentia.tracking.scoring.result import Scores
 from latentia.tracking.scoring.step_measures import BAND
 from latentia.tracking.sequences.problems import PROBLEMS
@@ -163,7 +163,7 @@ def _closed_forms(scored_steps: int) -> Iterator[Check]:
             yield digits("Design", name, quantity, text, getattr(problem, quantity))
         found = [problem.change, problem.variance]
         for model in (Geometric.best(problem), Window.best(problem)):
-            found += [model.setting, model.mse(problem)]
+            found += [model.value, model.mse(problem)]
         for row in zip(printed.OPTIMA_COLUMNS, stated, found, strict=True):
             yield digits("Optimal models", name, *row)
 
@@ -171,7 +171,7 @@ def _closed_forms(scored_steps: int) -> Iterator[Check]:
 def _linear_rows() -> Iterator[Check]:
     for (name, model), stated in printed.TABLE_II.items():
         variance = Constants.of([PROBLEMS[name]]).variance
-        step, label = printed.TABLE_II_STEP[name], f"{model.name} {model.setting:g}"
+        step, label = printed.TABLE_II_STEP[name], f"{model.name} {model.value:g}"
         row = step_response(model, step, printed.TABLE_II_LENGTH, variance, BAND)
         for quantity, value, within in zip(row, stated, printed.TABLE_II_TOLERANCES, strict=True):
             yield _check(("Table II", name, label, quantity), value, row[quantity], within)
@@ -254,7 +254,7 @@ def _benchmarks(name: str, flashes: pd.DataFrame) -> Iterator[tuple[str, str, fl
         f"geometric {ratio:.3f}": tracking.simulate(flashes, "geometric", {"rate": 1 - ratio}),
         f"window {window}": tracking.simulate(flashes, "window", {"window": window}),
         "ideal observer": flashes.assign(estimate=ideal),
-        "lever left at 0.5": flashes.assign(estimate=0.5),
+        "slider left at 0.5": flashes.assign(estimate=0.5),
     }
     for model, table in tracked.items():
         yield name, model, math.sqrt(_squared_errors(table).mean())

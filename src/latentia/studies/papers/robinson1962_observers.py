@@ -13,7 +13,7 @@ import pandas as pd
 from latentia import tracking
 from latentia.studies.papers.robinson1962_printed import DESCRIPTIVE
 
-LEVER = 0.01  # the resolution of Robinson's lever
+_RESOLUTION = 0.01  # of Robinson's slider
 STEP_HOLD = ("criterion", "fraction", "window", "lag")
 
 
@@ -51,7 +51,7 @@ PEOPLE = (
 def run_sessions(seed: int) -> pd.DataFrame:
     """Return every flash of the 15 sessions for each observer, in the order of presentation.
 
-    Between the parts of a problem an observer keeps the lever and the last flashes, so that each
+    Between the parts of a problem an observer keeps the slider and the last flashes, so that each
     transition is scored once, as in the thesis's count of 3,440 sub-problems.
     """
     schedule, rng = tracking.generate("schedule", seed=seed), np.random.default_rng([1, seed])
@@ -63,7 +63,7 @@ def run_sessions(seed: int) -> pd.DataFrame:
                 "stochastic-hold",
                 person.parameters(problem, rate),
                 seed=int(rng.integers(2**62)),
-                resolution=LEVER,
+                resolution=_RESOLUTION,
             )
             tracked.append(flashes.assign(subject=person.subject, estimate=followed["estimate"]))
     return pd.concat(tracked).sort_values(["subject", "session", "run", "trial"], ignore_index=True)

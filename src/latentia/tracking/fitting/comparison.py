@@ -7,28 +7,17 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from latentia.arrays import Floats
+from latentia.inference.intervals import mean_interval
 from latentia.inference.parallel import parallel_map
-from latentia.tracking.fitting.fitted_model import Observer, heldout_error
+from latentia.tracking.fitting.fitted_model import FittedModel, heldout_error
 from latentia.tracking.fitting.folds import NO_FOLD, Folds
 
-Observers = Mapping[str, Observer]  # one group's, by model
+Fits = Mapping[str, FittedModel]  # one group's, by model
 
 _RECOVERY_FITS = 200  # aimed at for each simulated model, when the user names no number
 
 
-def mean_interval(values: Floats) -> tuple[float, float, float]:
-    """Return the mean with its 95% t interval, which needs two values."""
-    from scipy.special import stdtrit
-
-    mean = float(np.mean(values)) if len(values) else math.nan
-    if len(values) < 2:
-        return mean, math.nan, math.nan
-    margin = stdtrit(len(values) - 1, 0.975) * np.std(values, ddof=1) / math.sqrt(len(values))
-    return mean, mean - margin, mean + margin
-
-
-def ranking(groups: Sequence[Observers], subjects: Sequence[str]) -> pd.DataFrame:
+def ranking(groups: Sequence[Fits], subjects: Sequence[str]) -> pd.DataFrame:
     """Rank models by mean held-out error, over the groups in which all could be scored.
 
     `excess` is the mean difference from the first. Its interval is over subjects, or over folds
@@ -53,10 +42,10 @@ def ranking(groups: Sequence[Observers], subjects: Sequence[str]) -> pd.DataFram
     return pd.DataFrame(rows, columns=columns)
 
 
-def winner(observers: Observers) -> dict[str, object]:
+def winner(fits: Fits) -> dict[str, object]:
     """Return one group's best model, and the runner-up's excess with its interval over folds."""
-    order = sorted((o for o in observers.values() if o.fold_errors is not None), key=_heldout)
-    names = [observer.model.name for observer in order] + ["", ""]
+    order = sorted((o for o in fits.values() if o.fold_errors is not None), key=_heldout)
+    names = [fit.model.name for fit in order] + ["", ""]
     excess = _excess(order[1], order[0]) if len(order) > 1 else (math.nan,) * 3
     return {
         "best": names[0],
@@ -66,14 +55,14 @@ def winner(observers: Observers) -> dict[str, object]:
     }
 
 
-def recovery(groups: Sequence[Observers], people: int | None, seed: int) -> pd.DataFrame:
+def recovery(groups: Sequence[Fits], people: int | None, seed: int) -> pd.DataFrame:
     """Simulate people from each fitted model, and count which model then predicts them best.
 
     Each is fitted to two thirds of the folds and scored on the rest. A rule with no noise of its
     own gets the person's residuals, shifted in time to keep their size and slowness.
     """
     names = list(groups[0])
-    models = [observer.model for observer in groups[0].values()]
+    models = [fit.model for fit in groups[0].values()]
     if people is None:
         people = int(np.clip(_RECOVERY_FITS // len(names), 3, 20))
     jobs = []
@@ -82,25 +71,25 @@ def recovery(groups: Sequence[Observers], people: int | None, seed: int) -> pd.D
         order = np.random.default_rng(seed).permutation(len(fitted))
         jobs += [(fitted[order[i % len(fitted)]], i) for i in range(people if fitted else 0)]
 
-    def chosen(job: tuple[Observer, int]) -> str:
+    def chosen(job: tuple[FittedModel, int]) -> str:
         folds = _simulated(job[0], np.random.default_rng([seed, job[1]]))
         errors = [heldout_error(model, folds, 1, seed) for model in models]
         return names[int(np.argmin(errors))] if math.isfinite(min(errors)) else ""
 
     counts = pd.DataFrame(0, index=names, columns=names)
-    for (observer, _), name in zip(jobs, parallel_map(chosen, jobs, "Model recovery"), strict=True):
+    for (fit, _), name in zip(jobs, parallel_map(chosen, jobs, "Model recovery"), strict=True):
         if name:
-            counts.loc[observer.model.name, name] += 1
+            counts.loc[fit.model.name, name] += 1
     totals = counts.sum(axis=1)
     return counts.div(totals, axis=0).assign(n=totals).reset_index(names="simulated")
 
 
-def _simulated(observer: Observer, rng: np.random.Generator) -> Folds:
-    folds, slider = observer.folds, observer.folds.slider()
-    assert observer.values is not None
-    path = observer.model.paths(folds.flashes, observer.values, slider, 1, rng)[0]
+def _simulated(fit: FittedModel, rng: np.random.Generator) -> Folds:
+    folds, slider = fit.folds, fit.folds.slider()
+    assert fit.values is not None
+    path = fit.model.paths(folds.flashes, fit.values, slider, 1, rng)[0]
     known = folds.fold != NO_FOLD
-    if not observer.model.random:
+    if not fit.model.random:
         residuals = (folds.target - path)[known]
         # Their mean, or clipping the sum, would add an offset or limits that the model lacks.
         shift = int(len(residuals) * rng.uniform(0.1, 0.9))
@@ -109,11 +98,11 @@ def _simulated(observer: Observer, rng: np.random.Generator) -> Folds:
     return replace(folds, target=np.where(known, path, np.nan), fold=fold, count=2)
 
 
-def _heldout(observer: Observer) -> float:
-    return observer.estimates["heldout_mse"].value
+def _heldout(fit: FittedModel) -> float:
+    return fit.estimates["heldout_mse"].value
 
 
-def _excess(worse: Observer, better: Observer) -> tuple[float, float, float]:
+def _excess(worse: FittedModel, better: FittedModel) -> tuple[float, float, float]:
     assert worse.fold_errors is not None and better.fold_errors is not None
     sizes = worse.folds.sizes()
     return mean_interval((worse.fold_errors - better.fold_errors) * sizes / sizes.mean())

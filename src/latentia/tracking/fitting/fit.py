@@ -8,7 +8,7 @@ from latentia.inference.parallel import parallel_map
 from latentia.results import group_name, listed
 from latentia.tracking.data.reading import read_runs
 from latentia.tracking.data.runs import aligned
-from latentia.tracking.fitting.fitted_model import Observer, fit_observer
+from latentia.tracking.fitting.fitted_model import FittedModel, fit_model
 from latentia.tracking.fitting.folds import BLOCKS, MOST_FOLDS, Folds
 from latentia.tracking.fitting.result import FittedGroup, TrackingFit
 from latentia.tracking.fitting.slider_checks import (
@@ -17,8 +17,8 @@ from latentia.tracking.fitting.slider_checks import (
     untouched_runs,
 )
 from latentia.tracking.observers.models import RECOMMENDED, Model, ModelName, find_models
-from latentia.tracking.observers.parameters import Choice
-from latentia.tracking.observers.rules import THESIS_GRID
+from latentia.tracking.observers.parameters import Restriction
+from latentia.tracking.observers.rules.deterministic import THESIS_GRID
 
 if TYPE_CHECKING:
     from latentia.tables import ReadOptions, Source
@@ -31,7 +31,7 @@ def fit(
     model: ModelName | list[ModelName] = RECOMMENDED,
     cross_validate: bool = False,
     *,
-    parameters: Mapping[str, Choice] | None = None,
+    parameters: Mapping[str, Restriction] | None = None,
     grid: str = "wide",
     target: str = "estimate",
     estimate_timing: str = "after",
@@ -102,17 +102,15 @@ def fit(
     if cross_validate and not all(folds.by_session for _, _, folds in groups):
         notices.append(f"Where there is only one session, {BLOCKS} blocks in time are held out.")
 
-    def fit_one(job: tuple[int, Model]) -> Observer:
+    def fit_one(job: tuple[int, Model]) -> FittedModel:
         index, each = job
-        return fit_observer(
-            each, groups[index][2], cross_validate, seed, mirrors[index] and _MIRROR
-        )
+        return fit_model(each, groups[index][2], cross_validate, seed, mirrors[index] and _MIRROR)
 
     jobs = [(index, each) for index in range(len(groups)) for each in models]
-    observers = iter(parallel_map(fit_one, jobs, "Fitting"))
+    fits = iter(parallel_map(fit_one, jobs, "Fitting"))
     return TrackingFit(
         groups=tuple(
-            FittedGroup(labels, runs, {each.name: next(observers) for each in models})
+            FittedGroup(labels, runs, {each.name: next(fits) for each in models})
             for labels, runs, _ in groups
         ),
         settings={
@@ -132,7 +130,10 @@ def fit(
 
 
 def _models(
-    names: ModelName | list[ModelName], parameters: Mapping[str, Choice], grid: str, normative: bool
+    names: ModelName | list[ModelName],
+    parameters: Mapping[str, Restriction],
+    grid: str,
+    normative: bool,
 ) -> list[Model]:
     models = find_models(names)
     known = dict.fromkeys(name for model in models for name in model.names)
@@ -153,6 +154,6 @@ def _models(
     lag = {"lag": 0} if normative else {}
     thesis = THESIS_GRID if grid == "thesis" else {}
     return [
-        model.chosen({**(thesis if model.name == "step-hold" else {}), **lag, **parameters})
+        model.restricted({**(thesis if model.name == "step-hold" else {}), **lag, **parameters})
         for model in models
     ]

@@ -13,16 +13,15 @@ from latentia.tracking.fitting.levenberg_marquardt import Values
 from latentia.tracking.fitting.maximum_likelihood import Likelihood
 from latentia.tracking.observers.models import Model
 from latentia.tracking.observers.parameters import Parameter
-from latentia.tracking.observers.rules import LIMITS
-from latentia.tracking.observers.stochastic_hold import Slider
+from latentia.tracking.observers.slider import Slider
 
-_FEWEST = 5  # settings for each free parameter, and moves for a likelihood
-_RESTLESS = 0.05  # share of flashes without a move
+_FEWEST = 5  # estimates for each free parameter, and moves for a likelihood
+_LEAST_STILL_SHARE = 0.05  # share of flashes without a move
 _MOST_TIES = 10  # listed
 
 
 @dataclass(frozen=True, eq=False)
-class Observer:
+class FittedModel:
     """A fitted model.
 
     Attributes
@@ -32,7 +31,7 @@ class Observer:
     estimates
         Its rows of the result table, by quantity.
     ties
-        The best settings on the exhaustive grid that nearly tie.
+        The best points on the exhaustive grid that nearly tie.
     fold_errors
         The held-out mean squared error of each fold.
     """
@@ -52,28 +51,30 @@ class Observer:
         return self.model.predict(self.folds.flashes, values, self.folds.slider(), seed)
 
 
-def fit_observer(
+def fit_model(
     model: Model, folds: Folds, cross_validate: bool, seed: int, warning: str = ""
-) -> Observer:
+) -> FittedModel:
     """Fit a model; a `warning` about the data is repeated beside its errors."""
     count = len(folds.training(NO_FOLD))
     scores = ["mse", *["log_likelihood"] * model.random]
     scores += [f"heldout_{name}" for name in scores if cross_validate]
     search = _search(model, folds)
-    reason = _obstacle(model, folds, NO_FOLD)
+    reason = _why_unfittable(model, folds, NO_FOLD)
     values = None if reason else search.best()
     if values is None:
-        reason = reason or "the belief diverges at every setting tried"
+        reason = reason or "the belief diverges at every value tried"
         withheld = {name: Estimate(name, n=count, note=reason) for name in model.names + scores}
-        return Observer(model, folds, None, withheld)
+        return FittedModel(model, folds, None, withheld)
 
     intervals: dict[str, tuple[float, float]] = {}
     notes = {}
     if isinstance(search, Likelihood):
         values, intervals = search.intervals(values)
         moves = folds.target - folds.previous()
-        if (moves == 0).sum() < _RESTLESS * np.isfinite(moves).sum():
-            notes["criterion"] = "the slider hardly ever rests; any jitter hides the criterion"
+        if (moves == 0).sum() < _LEAST_STILL_SHARE * np.isfinite(moves).sum():
+            notes["criterion"] = (
+                "the slider hardly ever rests, and jitter in the recording would hide the criterion"
+            )
     rows = []
     for p, value in zip(model.parameters, values, strict=True):
         note = "; ".join(filter(None, [_note(p, value), notes.get(p.name)]))
@@ -92,12 +93,14 @@ def fit_observer(
             Estimate(name, n=count, note="too little is left to fit once a part is held out")
             for name in scores[len(scores) // 2 :]
         ]
-    return Observer(model, folds, values, {row.quantity: row for row in rows}, ties, fold_errors)
+    return FittedModel(model, folds, values, {row.quantity: row for row in rows}, ties, fold_errors)
 
 
 def heldout_error(model: Model, folds: Folds, left_out: int, seed: int) -> float:
     """Fit without one fold, and return its mean squared error; infinite if there is no fit."""
-    values = None if _obstacle(model, folds, left_out) else _search(model, folds).best(left_out)
+    values = (
+        None if _why_unfittable(model, folds, left_out) else _search(model, folds).best(left_out)
+    )
     return math.inf if values is None else _fold_error(model, folds, values, left_out, seed)
 
 
@@ -133,10 +136,10 @@ def _cross_validate(
 
 
 def _mean_likelihood(name: str, total: float, count: float) -> Estimate:
-    return Estimate(name, total / count, n=int(count), note="mean, given the previous setting")
+    return Estimate(name, total / count, n=int(count), note="mean, given the previous estimate")
 
 
-def _obstacle(model: Model, folds: Folds, left_out: int) -> str:
+def _why_unfittable(model: Model, folds: Folds, left_out: int) -> str:
     """Return why the data cannot determine the model, if they cannot."""
     rows = folds.training(left_out)
     target = folds.target[rows]
@@ -149,14 +152,14 @@ def _obstacle(model: Model, folds: Folds, left_out: int) -> str:
     if not np.diff(target)[np.diff(run) == 0].any():
         return "the slider, or the probability if that is fitted, never moves within a run"
     if model.random and (moves := (abs(target - folds.previous()[rows]) > 0).sum()) < _FEWEST:
-        return f"{moves} moves between consecutive settings are too few to fit"
+        return f"{moves} moves between consecutive estimates are too few to fit"
     return ""
 
 
 def _note(parameter: Parameter, value: float) -> str:
     if parameter.low == parameter.high:
         return "fixed"
-    if LIMITS.get(parameter.name) == value:
+    if parameter.inactive_at == value:
         return "no limit"
     position = parameter.position(value)
     if not 1e-4 < position < 1 - 1e-4:

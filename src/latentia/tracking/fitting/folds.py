@@ -7,7 +7,7 @@ import numpy as np
 from latentia.arrays import Floats, Integers
 from latentia.tracking.data.runs import Runs
 from latentia.tracking.observers.flashes import Flashes
-from latentia.tracking.observers.stochastic_hold import Slider
+from latentia.tracking.observers.slider import Slider
 
 BLOCKS = 5  # in time, where there is only one session
 MOST_FOLDS = 30  # further sessions are left out several at a time
@@ -54,7 +54,7 @@ class Folds:
         return np.flatnonzero((self.fold != NO_FOLD) & (self.fold != left_out))
 
     def training_moves(self, left_out: int) -> Integers:
-        """Return the rows to learn from whose previous setting may be learnt from too."""
+        """Return the rows to learn from whose previous estimate may be learnt from too."""
         rows = self.training(left_out)
         before = np.r_[self.fold, NO_FOLD][self.flashes.rows(1)[rows]]
         return rows[(before != NO_FOLD) & (before != left_out)]

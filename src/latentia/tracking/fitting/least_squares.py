@@ -11,27 +11,27 @@ from latentia.arrays import Floats, Integers
 from latentia.inference.compiled import kernel
 from latentia.tracking.fitting.folds import NO_FOLD, Folds
 from latentia.tracking.fitting.levenberg_marquardt import (
-    Slopes,
+    Derivatives,
     Values,
-    descend,
     gradient_places,
-    nudged,
+    minimise,
+    perturbed,
     replaced,
 )
 from latentia.tracking.observers.models import Model
-from latentia.tracking.observers.rules import LIMITS
+from latentia.tracking.observers.rules.rule import DeterministicRule
 
 Axes = Sequence[Sequence[float]]
 
-_TIE = 0.01  # a setting whose error is within this share of the best is a near-tie
+_TIE = 0.01  # a grid point whose error is within this share of the best is a near-tie
 # Responses held at once: few enough to stay in the cache, but more where runs are long.
 _USUAL_CELLS, _MOST_CELLS = 250_000, 2_000_000
-_ZOOMS, _FINE_ZOOMS = (1, 2, 3, 4, 5), (2, 3, 3, 4, 5, 6)  # halvings of the grid's spacing
-_TEETH = 64  # values of each of a rule's parameters in a comb
+_HALVINGS, _FINE_HALVINGS = (1, 2, 3, 4, 5), (2, 3, 3, 4, 5, 6)  # of the grid's spacing
+_DENSE_POINTS = 64  # values of each of a rule's parameters in the dense search
 # Belief and smoothing can stand in for each other, which makes local minima. They predict equally
 # well, so only the fit that is reported pays for several starts.
 _STARTS = 4
-_APART = 4  # grid steps between those starts
+_STEPS_APART = 4  # grid steps between those starts
 _TOLERANCE = 5e-5  # relative
 
 
@@ -39,13 +39,13 @@ class LeastSquares:
     """Fits one model to one group, as often as there are folds to leave out."""
 
     def __init__(self, model: Model, folds: Folds) -> None:
-        assert model.rule.respond is not None
+        assert isinstance(model.rule, DeterministicRule)
         self._model, self._folds, self._flashes = model, folds, folds.flashes
-        self._respond = model.rule.respond
+        self._respond, self._discontinuous = model.rule.respond, model.rule.discontinuous
         self._belief = lru_cache(max(4, _USUAL_CELLS // folds.flashes.size))(
             partial(model.belief.series, folds.flashes)
         )
-        self._kept_grid = lru_cache(16)(self.grid)  # folds often comb the same settings
+        self._kept_grid = lru_cache(16)(self.grid)  # folds often search the same dense grid
         self._axes = [parameter.starts for parameter in model.parameters]
 
     def best(self, left_out: int = NO_FOLD) -> Values | None:
@@ -55,35 +55,37 @@ class LeastSquares:
         if not math.isfinite(loss):
             return None
         parameters = self._model.parameters
-        surface = partial(self._surface, self._folds.training(left_out))
+        objective = partial(self._objective, self._folds.training(left_out))
         if free := len(gradient_places(parameters)):
             starts = _distant_cells(errors, _STARTS if left_out == NO_FOLD and free > 1 else 1)
             fits = [
-                descend(surface, parameters, _setting(self._axes, cell), _TOLERANCE * loss)
+                minimise(objective, parameters, _grid_point(self._axes, cell), _TOLERANCE * loss)
                 for cell in starts
             ]
             values, loss = min(fits, key=lambda fit: fit[1])
-        if any(parameter.search == "finer" for parameter in parameters):
-            zoomed, zoomed_loss = self._zoom(values, loss, left_out, _ZOOMS)
-            if self._model.rule.jumps:
-                combed = self._zoom(*self._comb(zoomed, left_out), left_out, _FINE_ZOOMS)
-                zoomed = combed[0] if combed[1] < zoomed_loss else zoomed
-            if free and zoomed != values:
-                zoomed, _ = descend(surface, parameters, zoomed, _TOLERANCE * loss)
-            values = zoomed
+        if any(parameter.search == "grid" for parameter in parameters):
+            refined, refined_loss = self._refine(values, loss, left_out, _HALVINGS)
+            if self._discontinuous:
+                dense = self._refine(
+                    *self._dense_search(refined, left_out), left_out, _FINE_HALVINGS
+                )
+                refined = dense[0] if dense[1] < refined_loss else refined
+            if free and refined != values:
+                refined, _ = minimise(objective, parameters, refined, _TOLERANCE * loss)
+            values = refined
         for place, parameter in enumerate(parameters):
-            if parameter.name in LIMITS and parameter.search == "gradient":
+            if parameter.inactive_at is not None and parameter.search == "gradient":
                 # A limit that is never reached could be anywhere beyond, so it is lifted.
-                lifted = replaced(values, place, parameter.value(LIMITS[parameter.name]))
-                values = lifted if surface(lifted)[0] <= surface(values)[0] else values
+                lifted = replaced(values, place, parameter.value(parameter.inactive_at))
+                values = lifted if objective(lifted)[0] <= objective(values)[0] else values
         return values
 
     def ties(self, most: int) -> tuple[int, list[Values]]:
-        """Count the grid's other settings that nearly tie with its best, and list the lowest."""
+        """Count the grid's other points that nearly tie with its best, and list the lowest."""
         errors = self._exhaustive.sum(axis=0)
         near = np.flatnonzero(errors <= errors.min() * (1 + _TIE))
         lowest = near[np.argsort(errors.flat[near], kind="stable")[:most]]
-        return len(near) - 1, [_setting(self._axes, cell) for cell in lowest]
+        return len(near) - 1, [_grid_point(self._axes, cell) for cell in lowest]
 
     def grid(self, axes: Axes) -> Floats:
         """Return the squared error in each fold for every combination of the values in `axes`."""
@@ -98,10 +100,10 @@ class LeastSquares:
         rows = np.array([flashes.rows(math.floor(lag)) for lag in lags])
         scored = folds.target, folds.fold, folds.count
         for start in range(0, rules.shape[1], width):
-            settings = np.ascontiguousarray(rules[:, start : start + width])
+            sets = np.ascontiguousarray(rules[:, start : start + width])
             for i, of_belief in enumerate(beliefs):
                 belief = self._belief(of_belief)
-                responses = self._respond(belief, flashes.bounds, settings)
+                responses = self._respond(belief, flashes.bounds, sets)
                 own = errors[:, i, start : start + width]
                 own[:] = _squared_errors(responses, rows, *scored).transpose(0, 2, 1)
                 for j, lag in enumerate(lags):
@@ -117,7 +119,7 @@ class LeastSquares:
     def _exhaustive(self) -> Floats:
         return self.grid(self._axes)
 
-    def _comb(self, values: Values, left_out: int) -> tuple[Values, float]:
+    def _dense_search(self, values: Values, left_out: int) -> tuple[Values, float]:
         """Search a rule's whole range densely, near the best belief and lag.
 
         One different decision to move changes all that follows, so the true minimum is narrow,
@@ -129,30 +131,31 @@ class LeastSquares:
             p.around(value, 0) if p.whole else [value]
             for p, value in zip(parameters[:first], values, strict=False)
         ]
-        teeth = [
-            p.spread(_TEETH).starts if p.search == "finer" else p.starts for p in parameters[first:]
+        dense = [
+            p.spread(_DENSE_POINTS).starts if p.search == "grid" else p.starts
+            for p in parameters[first:]
         ]
         found = []
         for belief in product(*beliefs):
-            axes = (*zip(belief), *teeth, (values[-1],))
+            axes = (*zip(belief), *dense, (values[-1],))
             found.append(_lowest(axes, self._folds.total(self._kept_grid(axes), left_out)))
         best = min(found, key=lambda each: each[1])
-        if any(parameter.search != "finer" for parameter in parameters[first:]):
+        if any(parameter.search != "grid" for parameter in parameters[first:]):
             return best
         centre = self._from_moves(best[0], left_out)
         for reach in (np.linspace(-1, 1, 48), np.linspace(-0.5, 0.5, 64)):
             near = (centre[0] + 0.025 * reach, centre[1] * (1 + 0.12 * reach))
-            teeth = [
+            dense = [
                 tuple(each.clip(p.low, p.high).tolist())
                 for p, each in zip(parameters[first:], near, strict=True)
             ]
-            axes = (*zip(best[0][:first]), *teeth, (values[-1],))
+            axes = (*zip(best[0][:first]), *dense, (values[-1],))
             found.append(_lowest(axes, self._folds.total(self.grid(axes), left_out)))
             centre = found[-1][0][first:-1]
         return min(found, key=lambda each: each[1])
 
     def _from_moves(self, values: Values, left_out: int) -> Values:
-        """Return the criterion and fraction that best explain each move from the last setting."""
+        """Return the criterion and fraction that best explain each move from the last position."""
         of_belief, _, lag = self._model.split(values)
         rows = self._folds.training_moves(left_out)
         before = self._folds.previous()[rows]
@@ -169,16 +172,16 @@ class LeastSquares:
             fraction = np.median(move[moved] / gap[moved])
         return criterion, fraction
 
-    def _zoom(
-        self, values: Values, loss: float, left_out: int, zooms: Sequence[int]
+    def _refine(
+        self, values: Values, loss: float, left_out: int, halvings: Sequence[int]
     ) -> tuple[Values, float]:
         """Search ever finer grids around the best values so far."""
         first = len(self._model.belief.parameters)
         searched = None
-        for zoom in zooms:
-            # A rule's settings run side by side, so they are cheap enough to try more of.
+        for halving in halvings:
+            # A rule's values run side by side, so they are cheap enough to try more of.
             axes = [
-                p.around(value, 0.5**zoom, 1 if place < first or p.whole else 2)
+                p.around(value, 0.5**halving, 1 if place < first or p.whole else 2)
                 for place, (p, value) in enumerate(zip(self._model.parameters, values, strict=True))
             ]
             if axes != searched:
@@ -188,7 +191,7 @@ class LeastSquares:
                     values, loss = nearby, nearby_loss
         return values, loss
 
-    def _surface(self, rows: Integers, values: Values) -> tuple[float, Slopes]:
+    def _objective(self, rows: Integers, values: Values) -> tuple[float, Derivatives]:
         model, flashes = self._model, self._flashes
 
         of_belief, of_rule, lag = model.split(values)
@@ -196,33 +199,33 @@ class LeastSquares:
         response = self._respond(belief, flashes.bounds, of_rule[:, None])[:, 0]
         residual = (flashes.delayed(response, lag) - self._folds.target).take(rows)
 
-        def slopes(places: Sequence[int]) -> tuple[Floats, Floats]:
-            # Column i is the response with parameter i nudged; the rule's run side by side.
-            nudges = [nudged(model.parameters[place], values[place]) for place in places]
-            settings = np.repeat(of_rule[:, None], len(places), axis=1)
-            for i, (place, (value, _)) in enumerate(zip(places, nudges, strict=True)):
+        def derivatives(places: Sequence[int]) -> tuple[Floats, Floats]:
+            # Column i is the response with parameter i perturbed; the rule's run side by side.
+            steps = [perturbed(model.parameters[place], values[place]) for place in places]
+            sets = np.repeat(of_rule[:, None], len(places), axis=1)
+            for i, (place, (value, _)) in enumerate(zip(places, steps, strict=True)):
                 if 0 <= place - first < len(of_rule):
-                    settings[place - first, i] = value
+                    sets[place - first, i] = value
             columns = np.empty((len(response), len(places)))
-            columns[:] = self._respond(belief, flashes.bounds, settings)
-            for i, (place, (value, _)) in enumerate(zip(places, nudges, strict=True)):
+            columns[:] = self._respond(belief, flashes.bounds, sets)
+            for i, (place, (value, _)) in enumerate(zip(places, steps, strict=True)):
                 if place < first:
                     other = self._belief(replaced(values, place, value)[:first])
                     columns[:, i] = self._respond(other, flashes.bounds, of_rule[:, None])[:, 0]
             columns = flashes.delayed(columns, lag)
             if places[-1] >= first + len(of_rule):
-                columns[:, -1] = flashes.delayed(response, nudges[-1][0])
+                columns[:, -1] = flashes.delayed(response, steps[-1][0])
             columns -= flashes.delayed(response, lag)[:, None]
-            jacobian, distances = columns.take(rows, axis=0), np.array(nudges)[:, 1]
+            jacobian, distances = columns.take(rows, axis=0), np.array(steps)[:, 1]
             curvature = jacobian.T @ jacobian / np.outer(distances, distances)
             return 2 * (residual @ jacobian) / distances, 2 * curvature
 
-        return math.inf if math.isnan(belief.sum()) else float(residual @ residual), slopes
+        return math.inf if math.isnan(belief.sum()) else float(residual @ residual), derivatives
 
 
 def _lowest(axes: Axes, errors: Floats) -> tuple[Values, float]:
     cell = int(errors.argmin())
-    return _setting(axes, cell), float(errors.flat[cell])
+    return _grid_point(axes, cell), float(errors.flat[cell])
 
 
 def _distant_cells(errors: Floats, count: int) -> list[int]:
@@ -231,12 +234,12 @@ def _distant_cells(errors: Floats, count: int) -> list[int]:
     for _ in range(count - 1):
         centre = np.unravel_index(cells[-1], errors.shape)
         steps = abs(np.indices(errors.shape).T - np.array(centre)).sum(axis=-1).T
-        remaining = np.where(steps < _APART, math.inf, remaining)
+        remaining = np.where(steps < _STEPS_APART, math.inf, remaining)
         cells.append(int(remaining.argmin()))
     return cells
 
 
-def _setting(axes: Axes, cell: int) -> Values:
+def _grid_point(axes: Axes, cell: int) -> Values:
     index = np.unravel_index(cell, [len(axis) for axis in axes])
     return tuple(float(axis[int(i)]) for axis, i in zip(axes, index, strict=True))
 

@@ -1,4 +1,9 @@
-"""Refining a model's continuous parameters within their ranges, by Levenberg-Marquardt."""
+"""Refining a model's continuous parameters within their ranges, by Levenberg-Marquardt.
+
+SciPy's `least_squares` and L-BFGS-B were tried in its place. A cross-validated fit then took three
+to five times as long, which leaves no time for intervals within the speed target, and predicted
+held-out sessions worse. `least_squares` also cannot take a likelihood.
+"""
 
 from collections.abc import Callable, Sequence
 
@@ -10,16 +15,16 @@ from latentia.tracking.observers.parameters import Parameter
 
 Values = tuple[float, ...]
 # The loss's gradient and curvature by `Parameter.position`, for the parameters at some places.
-Slopes = Callable[[Sequence[int]], tuple[Floats, Floats]]
-Surface = Callable[[Values], tuple[float, Slopes]]
+Derivatives = Callable[[Sequence[int]], tuple[Floats, Floats]]
+Objective = Callable[[Values], tuple[float, Derivatives]]
 
-NUDGE = 1e-6  # of a range, for finite differences
+_DIFFERENCE = 1e-6  # of a range, for finite differences
 _MOST_STEPS = 100
 _LONGEST_STEP = 0.25  # of a range
 
 
 def gradient_places(parameters: Sequence[Parameter]) -> list[int]:
-    """Return the places of the parameters that `descend` moves."""
+    """Return the places of the parameters that `minimise` moves."""
     return [place for place, p in enumerate(parameters) if p.search == "gradient"]
 
 
@@ -28,41 +33,41 @@ def replaced(values: Values, place: int, value: float) -> Values:
     return (*values[:place], value, *values[place + 1 :])
 
 
-def nudged(parameter: Parameter, value: float) -> tuple[float, float]:
+def perturbed(parameter: Parameter, value: float) -> tuple[float, float]:
     """Return a nearby value within the range, and how far its position is."""
     position = parameter.position(value)
-    distance = NUDGE if position < 1 - NUDGE else -NUDGE
+    distance = _DIFFERENCE if position < 1 - _DIFFERENCE else -_DIFFERENCE
     return parameter.value(position + distance), distance
 
 
-def descend(
-    surface: Surface, parameters: Sequence[Parameter], start: Values, tolerance: float
+def minimise(
+    objective: Objective, parameters: Sequence[Parameter], start: Values, tolerance: float
 ) -> tuple[Values, float]:
     """Go downhill until a step gains less than `tolerance`; return the values and their loss."""
     places = gradient_places(parameters)
     values, damping = start, 0.01
-    loss, slopes = surface(values)
+    loss, derivatives = objective(values)
     if not places or not np.isfinite(loss):
         return values, loss
     position = np.array([parameters[place].position(values[place]) for place in places])
-    gradient, curvature = slopes(places)
+    gradient, curvature = derivatives(places)
     for _ in range(_MOST_STEPS):
-        moved, promised = _damped_step(position, gradient, curvature, damping)
-        if not promised > tolerance / 10:
+        moved, predicted = _damped_step(position, gradient, curvature, damping)
+        if not predicted > tolerance / 10:
             break
         trial = list(values)
         for place, coordinate in zip(places, moved.tolist(), strict=True):
             trial[place] = parameters[place].value(coordinate)
-        trial_loss, slopes = surface(tuple(trial))
+        trial_loss, derivatives = objective(tuple(trial))
         gain = loss - trial_loss
         if not gain > 0:
             damping = max(damping, 0.002) * 6
             continue
         values, loss, position = tuple(trial), trial_loss, moved
-        if gain < tolerance and promised < 4 * tolerance:
+        if gain < tolerance and predicted < 4 * tolerance:
             break
-        damping *= 0.2 if gain > promised / 2 else 1 if gain > promised / 4 else 4
-        gradient, curvature = slopes(places)
+        damping *= 0.2 if gain > predicted / 2 else 1 if gain > predicted / 4 else 4
+        gradient, curvature = derivatives(places)
     return values, loss
 
 
@@ -90,8 +95,8 @@ def _damped_step(
             biggest_change = max(biggest_change, abs(change))
         if not biggest_change > 1e-6:
             break
-    promised = 0.0
+    predicted = 0.0
     for i in range(size):
-        promised -= step[i] * (gradient[i] + slope[i]) / 2
+        predicted -= step[i] * (gradient[i] + slope[i]) / 2
         step[i] += position[i]
-    return step, promised
+    return step, predicted

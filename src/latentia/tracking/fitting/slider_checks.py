@@ -8,7 +8,7 @@ from latentia.arrays import Floats
 from latentia.results import Labels, group_name, listed
 from latentia.tracking.data.runs import Runs
 from latentia.tracking.fitting.folds import Folds
-from latentia.tracking.observers.beliefs import BELIEFS
+from latentia.tracking.observers.beliefs.built_in import BELIEFS
 
 _LAGS = (-1, 0, 1, 2, 3)  # of the outcomes on which each move is regressed
 _CLEAR = 4.0  # standard errors
@@ -73,7 +73,7 @@ def untouched_runs(labels: Labels, runs: Runs) -> list[str]:
 
 
 def _move_moments(runs: Runs, folds: Folds) -> Floats:
-    """Return the cross-products of nearby outcomes, older ones, the setting, 1 and the move."""
+    """Return the cross-products of nearby outcomes, older ones, the slider, 1 and the move."""
     flashes, before, outcome = folds.flashes, folds.previous(), np.r_[runs.outcome, np.nan]
     nearby = [outcome[flashes.rows(lag)] for lag in _LAGS]
     nearby[0][runs.bounds[1:] - 1] = np.nan

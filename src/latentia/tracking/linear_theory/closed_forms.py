@@ -50,7 +50,7 @@ class LinearModel(ABC):
 
     @property
     @abstractmethod
-    def setting(self) -> float:
+    def value(self) -> float:
         """The value of the model's one parameter."""
 
     @property
@@ -114,7 +114,7 @@ class Geometric(LinearModel):
         return cls((size - 1) / (size + 1))
 
     @property
-    def setting(self) -> float:
+    def value(self) -> float:
         return self.ratio
 
     @property
@@ -154,7 +154,7 @@ class Window(LinearModel):
         return cls(max(1.0, math.sqrt(3 * problem.variance / problem.change + 0.5)))
 
     @property
-    def setting(self) -> float:
+    def value(self) -> float:
         return float(self.size)
 
     @property

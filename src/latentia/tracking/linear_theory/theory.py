@@ -60,9 +60,9 @@ class Theory(Result):
             (geometric, geometric_mse), (window, window_mse) = analysis.exact
             sentences.append(
                 f"On the {analysis.name} problem with {self.settings['flashes']} flashes, "
-                f"{'a' if given else 'the best'} geometric model (ratio {geometric.setting:.3f}) "
+                f"{'a' if given else 'the best'} geometric model (ratio {geometric.value:.3f}) "
                 f"has an RMS error of {math.sqrt(geometric_mse):.3f}, and "
-                f"{'a' if given else 'the best'} window ({window.setting:g} flashes) has "
+                f"{'a' if given else 'the best'} window ({window.value:g} flashes) has "
                 f"{math.sqrt(window_mse):.3f}."
             )
         return " ".join(sentences)
@@ -110,7 +110,7 @@ class Theory(Result):
 
 
 def _errors(model: LinearModel, mse: float, note: str = "") -> list[Estimate]:
-    values = {model.parameter: model.setting, "mse": mse, "rmse": math.sqrt(mse)}
+    values = {model.parameter: model.value, "mse": mse, "rmse": math.sqrt(mse)}
     return [Estimate(name, value, note=note) for name, value in values.items()]
 
 

@@ -1,7 +1,6 @@
 """An observer model: a belief joined to a response rule."""
 
 import math
-import runpy
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,12 +9,15 @@ from typing import Any
 import numpy as np
 
 from latentia.arrays import Floats
-from latentia.errors import LimitError, SettingsError, require, require_choice
-from latentia.tracking.observers.beliefs import BELIEFS, Belief, BeliefFunction, own_belief
+from latentia.errors import LimitError, require, require_choice
+from latentia.tracking.observers.beliefs.belief import Belief
+from latentia.tracking.observers.beliefs.built_in import BELIEFS
+from latentia.tracking.observers.beliefs.own import BeliefFunction, load_function, own_belief
 from latentia.tracking.observers.flashes import Flashes
-from latentia.tracking.observers.parameters import Choice, Parameter
-from latentia.tracking.observers.rules import RULES, Rule
-from latentia.tracking.observers.stochastic_hold import Slider, hold_paths
+from latentia.tracking.observers.parameters import Parameter, Restriction
+from latentia.tracking.observers.rules import RULES
+from latentia.tracking.observers.rules.rule import DeterministicRule, RandomRule, Rule
+from latentia.tracking.observers.slider import Slider
 
 ModelName = str | BeliefFunction | tuple[str | BeliefFunction, str]
 
@@ -25,7 +27,7 @@ _SHORT_NAMES = {
     "step-hold": "window+step-hold",
     "stochastic-hold": "window+stochastic-hold",
 }
-MOST_SETTINGS = 1_000_000
+MOST_GRID_POINTS = 1_000_000
 _PATHS = 200  # simulations whose mean is a random model's prediction
 _MOST_DRAWS = 1_000_000  # held in memory at once
 
@@ -47,7 +49,7 @@ class Model:
     @property
     def random(self) -> bool:
         """Whether the same outcomes can give different responses."""
-        return self.rule.respond is None
+        return isinstance(self.rule, RandomRule)
 
     def split(self, values: Sequence[float]) -> tuple[Sequence[float], Floats, float]:
         """Divide values into the belief's, the rule's and the lag."""
@@ -56,17 +58,17 @@ class Model:
         lag = values[last] if self.rule.lag else 0.0
         return values[:first], np.array(values[first:last], np.float64), lag
 
-    def chosen(self, choices: Mapping[str, Choice]) -> "Model":
-        """Return the model with the user's choices for those parameters that it has."""
+    def restricted(self, restrictions: Mapping[str, Restriction]) -> "Model":
+        """Return the model with the user's restrictions on those parameters that it has."""
         parameters = [
-            p.chosen(choices[p.name]) if p.name in choices else p for p in self.parameters
+            p.restricted(restrictions[p.name]) if p.name in restrictions else p
+            for p in self.parameters
         ]
-        named = dict(zip(self.names, parameters, strict=True))
-        if self.rule.name == "smoothed":
-            require(named["floor"].low <= named["ceiling"].high, "The floor is above the ceiling.")
-        if (size := math.prod(len(p.starts) for p in parameters)) > MOST_SETTINGS:
+        if isinstance(self.rule, DeterministicRule) and self.rule.check:
+            self.rule.check(dict(zip(self.names, parameters, strict=True)))
+        if (size := math.prod(len(p.starts) for p in parameters)) > MOST_GRID_POINTS:
             raise LimitError(
-                f"The grid of {self.name} has {size:,} settings; the limit is {MOST_SETTINGS:,}. "
+                f"The grid of {self.name} has {size:,} points; the limit is {MOST_GRID_POINTS:,}. "
                 "List fewer values, or fix some parameters."
             )
         return replace(self, parameters=tuple(parameters))
@@ -82,12 +84,7 @@ class Model:
         """Run free through the flashes; return `count` rows if the rule is random, else one."""
         of_belief, of_rule, lag = self.split(values)
         belief = self.belief.series(flashes, of_belief)
-        if self.rule.respond is None:
-            aim = flashes.delayed(belief, lag)
-            paths = hold_paths(aim, flashes.bounds, of_rule, slider, count, rng)
-        else:
-            response = self.rule.respond(belief, flashes.bounds, of_rule[:, None])
-            paths = flashes.delayed(response, lag).T
+        paths = self.rule.paths(belief, flashes, of_rule, lag, slider, count, rng)
         return np.where(np.isnan(belief[:-1]), np.nan, paths)
 
     def predict(
@@ -97,6 +94,15 @@ class Model:
         rng = np.random.default_rng(seed)
         count = int(np.clip(_MOST_DRAWS // flashes.size, 10, _PATHS))
         return self.paths(flashes, values, slider, count, rng).mean(axis=0)
+
+
+def describe_models() -> str:
+    """List the names that a model can be given by, for a command's help."""
+    short = ", ".join(f"{name} is {full}" for name, full in _SHORT_NAMES.items())
+    return (
+        f"Beliefs: {', '.join(BELIEFS)}, or FILE.py:FUNCTION. Rules: {', '.join(RULES)}. "
+        f"As a whole model, {short}."
+    )
 
 
 def find_model(name: ModelName) -> Model:
@@ -110,8 +116,8 @@ def find_model(name: ModelName) -> Model:
     require_choice("response rule", pair[1], RULES)
     rule = RULES[pair[1]]
     own = belief.parameters
-    if rule.jumps:
-        own = tuple(replace(p, search="finer") if p.search == "gradient" else p for p in own)
+    if isinstance(rule, DeterministicRule) and rule.discontinuous:
+        own = tuple(replace(p, search="grid") if p.search == "gradient" else p for p in own)
     parameters = (*own, *rule.parameters, *([rule.lag] if rule.lag else []))
     full = belief.name if rule.name == "direct" else f"{belief.name}+{rule.name}"
     model = Model(
@@ -149,11 +155,4 @@ def _find_belief(name: str | BeliefFunction) -> Belief:
         require_choice("model", name, BELIEFS | _SHORT_NAMES)
         require(name in BELIEFS, f"{name} already has a response rule. Use BELIEF+RULE.")
         return BELIEFS[name]
-    path = Path(f"{file}.py")
-    try:
-        defined = runpy.run_path(str(path))
-    except Exception as error:
-        raise SettingsError(f"Cannot load a belief from {path}: {error!r}.") from error
-    functions = [key for key, item in defined.items() if callable(item)]
-    require_choice(f"function in {path}:", function, functions)
-    return own_belief(defined[function])
+    return own_belief(load_function(Path(f"{file}.py"), function))

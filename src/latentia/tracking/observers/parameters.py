@@ -1,4 +1,4 @@
-"""A model's parameters: their ranges, where a search starts, and the user's own choices."""
+"""A model's parameters: their ranges, where a search starts, and the user's restrictions."""
 
 import math
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ import numpy as np
 from latentia.errors import require
 
 # A number fixes a parameter, a tuple (low, high) frees it, and a list gives the values to try.
-Choice = float | Sequence[float]
+Restriction = float | Sequence[float]
 
 
 @dataclass(frozen=True)
@@ -28,11 +28,13 @@ class Parameter:
     allowed
         The widest range in which it has a meaning.
     search
-        How the best start is refined: along the `gradient`, on ever `finer` grids, or not at all.
+        How the best start is refined: along the `gradient`, on an ever finer `grid`, or not at all.
     whole
         Whether it counts flashes.
     log
-        Whether it is searched in ratios rather than differences.
+        Whether it is searched on a logarithmic scale.
+    inactive_at
+        For a floor or a ceiling, the value at which it has no effect.
     """
 
     name: str
@@ -41,9 +43,10 @@ class Parameter:
     high: float
     starts: tuple[float, ...]
     allowed: tuple[float, float] = (0.0, 1.0)
-    search: Literal["gradient", "finer", "none"] = "gradient"
+    search: Literal["gradient", "grid", "none"] = "gradient"
     whole: bool = False
     log: bool = False
+    inactive_at: float | None = None
 
     def position(self, value: float) -> float:
         """Return where `value` lies in the range, from 0 to 1."""
@@ -67,7 +70,7 @@ class Parameter:
 
     def around(self, value: float, share: float, reach: int = 1) -> list[float]:
         """Return a finer grid about `value`, spaced by a `share` of the gap between starts."""
-        if self.search != "finer":
+        if self.search != "grid":
             return [value]
         here = self.position(value)
         starts = [self.position(start) for start in self.starts]
@@ -91,19 +94,19 @@ class Parameter:
         )
         return float(value)
 
-    def chosen(self, choice: Choice) -> "Parameter":
+    def restricted(self, given: Restriction) -> "Parameter":
         """Return the parameter fixed, freed within a range, or limited to a list of values."""
-        if isinstance(choice, tuple):
-            ends = [self.checked(end) for end in choice]
+        if isinstance(given, tuple):
+            ends = [self.checked(end) for end in given]
             require(
                 len(ends) == 2 and ends[0] < ends[1],
-                f"A range for {self.name} needs a low and a higher end, not {choice!r}.",
+                f"A range for {self.name} needs a low and a higher end, not {given!r}.",
             )
             ranged = replace(self, low=ends[0], high=ends[1], log=self.log and ends[0] > 0)
             if self.search == "none":
-                ranged = replace(ranged, search="finer")
+                ranged = replace(ranged, search="grid")
             return ranged.spread(max(len(self.starts), 3))
-        listed = choice if isinstance(choice, list | range | np.ndarray) else [choice]
+        listed = given if isinstance(given, list | range | np.ndarray) else [given]
         values = tuple(sorted({self.checked(value) for value in listed}))
         require(values, f"The list of values for {self.name} is empty.")
         log = self.log and values[0] > 0

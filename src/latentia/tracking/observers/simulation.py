@@ -12,7 +12,7 @@ from latentia.tracking.data.reading import read_sequences
 from latentia.tracking.observers.flashes import Flashes
 from latentia.tracking.observers.models import ModelName, find_model
 from latentia.tracking.observers.parameters import Parameter
-from latentia.tracking.observers.stochastic_hold import Slider
+from latentia.tracking.observers.slider import Slider
 from latentia.tracking.sequences.generation import generate
 
 _NOISE = Parameter("noise", 0, 0, 1, ())
@@ -42,9 +42,9 @@ def simulate(
     parameters
         Values by name; the others keep their defaults.
     noise
-        The SD of independent error in each recorded setting. The model does not see it.
+        The SD of independent error in each recorded estimate. The model does not see it.
     resolution
-        The step to which settings are rounded; Robinson's lever had 0.01.
+        The step to which estimates are rounded; Robinson's slider had 0.01.
     **options
         How to read the `sequences`, or without them the options of `generate`.
 
@@ -59,7 +59,7 @@ def simulate(
         require_choice(f"parameter of {observer.name}:", name, observer.names)
     values = [p.checked(given.get(p.name, p.default)) for p in observer.parameters]
     named = dict(zip(observer.names, values, strict=True))
-    observer = observer.chosen(named)
+    observer = observer.restricted(named)
     require_seed(seed)
     slider = Slider(step=_RESOLUTION.checked(resolution))
     noise = _NOISE.checked(noise)

@@ -5,9 +5,10 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri, stdtrit
+from scipy.special import stdtrit
 
 from latentia.arrays import Floats
+from latentia.inference.intervals import Z95, wilson_interval
 from latentia.tracking.scoring.step_measures import MEASURES, SHARES
 
 _SKEWED = ("detection", "convergence", "false_alarm_rate")
@@ -43,7 +44,7 @@ class Cells:
         """Return sum(top) / sum(bottom) in each cell, over the rows where `top` is not NaN.
 
         The interval is Student's, on the linearised variance between independent units. For a
-        `share` it is Wilson's, on the number of rows that this variance is worth.
+        `share` it is Wilson's, on the effective number of rows that this variance implies.
         """
         used = ~np.isnan(top)
         tops, bottoms, rows = (
@@ -56,14 +57,12 @@ class Cells:
             squares = total((tops - value[self._cell_of_unit] * bottoms) ** 2)
             variance = squares * units / (units - 1) / size**2
             reach = stdtrit(units - 1, 0.975)
-            centre, margin = value, np.where(variance > 1e-24, reach * np.sqrt(variance), np.nan)
+            margin = np.where(variance > 1e-24, reach * np.sqrt(variance), np.nan)
+            low, high = value - margin, value + margin
             if share:
                 alone = units == count
-                worth = np.where(alone, count, np.fmin(count, value * (1 - value) / variance))
-                pull = np.where(alone, ndtri(0.975), reach) ** 2 / worth
-                centre = (value + pull / 2) / (1 + pull)
-                margin = np.sqrt(pull * value * (1 - value) + pull**2 / 4) / (1 + pull)
-        low, high = np.minimum(centre - margin, value), np.maximum(centre + margin, value)
+                effective = np.where(alone, count, np.fmin(count, value * (1 - value) / variance))
+                low, high = wilson_interval(value, effective, np.where(alone, Z95, reach))
         return pd.DataFrame({"value": value, "low": low, "high": high, "n": count.astype(np.int64)})
 
     def root(self, squares: Floats, count: Floats) -> pd.DataFrame:

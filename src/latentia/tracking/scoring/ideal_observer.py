@@ -1,4 +1,4 @@
-"""Ideal observers: what the flashes allow, to someone who knows how they were generated."""
+"""Choosing the ideal observer that suits the data, or the one that the user describes."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -9,116 +9,36 @@ from typing import NamedTuple
 import numpy as np
 
 from latentia.arrays import Floats, Integers
-from latentia.errors import LimitError, require, require_choice, require_count
-from latentia.inference.compiled import vector_kernel
+from latentia.errors import require, require_choice, require_count
 from latentia.tracking.data.runs import Runs
-from latentia.tracking.observers.beliefs import change_point_filter
+from latentia.tracking.scoring.ideal_filters import (
+    change_point_filter,
+    opening_levels,
+    problem_filter,
+)
 from latentia.tracking.scoring.step_measures import step_starts, true_probability
 from latentia.tracking.sequences.problems import (
     BLOCK,
     PROBLEMS,
-    START,
     Problem,
     problem_type,
 )
 
 IDEALS = ("auto", *PROBLEMS, "change-point", "none")
-MOST_STATES = 20_000  # levels times the longest length
 _SAME_LEVEL = 1e-6  # allows for probabilities stored in single precision
 _FEWEST_STEPS = 3  # that must fit a problem before data are taken to come from it
 _CHANGE_POINT = "change-point"
 
 
-class Observer(NamedTuple):
+class IdealObserver(NamedTuple):
     """An ideal observer: what it knows, in words, and its estimates for (outcome, bounds)."""
 
     knows: str
     follow: Callable[[Floats, Integers], Floats]
 
 
-def problem_filter(
-    outcome: Floats, bounds: Integers, problem: Problem, from_half: bool = True
-) -> Floats:
-    """Return the posterior mean after each flash, knowing the levels, transitions and lengths.
-
-    It takes each neighbour and each length as equally likely, and flashes as independent. It does
-    not count the balls left in a shuffled population, so it is not a strict bound on such flashes.
-
-    Parameters
-    ----------
-    outcome, bounds
-        As in `Runs`. At a missing outcome time passes, but nothing is learnt.
-    from_half
-        Whether runs open as `Problem.draw` opens them. Otherwise they open with any transition.
-    """
-    levels, joined = np.array(problem.levels), problem.neighbours()
-    if len(levels) * max(problem.lengths) > MOST_STATES:
-        raise LimitError(
-            f"The ideal observer takes levels × longest length up to {MOST_STATES:,}. "
-            "Use `--ideal change-point` for this problem."
-        )
-    opening = _openings(problem) if from_half else joined.sum(axis=0)
-    ending = np.bincount(problem.lengths)[1:]
-    hazard = ending / ending[::-1].cumsum()[::-1]
-    onward = joined / joined.sum(axis=1, keepdims=True)
-    return _semi_markov(outcome, bounds, levels, onward, hazard, opening / opening.sum())
-
-
-@vector_kernel
-def _semi_markov(
-    outcome: Floats,
-    bounds: Integers,
-    levels: Floats,
-    onward: Floats,
-    hazard: Floats,
-    opening: Floats,
-) -> Floats:
-    """Filter over (level, age). `hazard[a]` is the chance of a step after a + 1 flashes."""
-    count, ages = len(levels), len(hazard)
-    estimate = np.empty(len(outcome))
-    old, new = np.empty((count, ages + 1)), np.empty((count, ages + 1))
-    leaving = np.empty(count)
-    for run in range(len(bounds) - 1):
-        for i in range(count):
-            for a in range(ages):
-                old[i, a] = 0.0
-            old[i, 0] = opening[i]
-        scale = 1.0
-        for t in range(bounds[run], bounds[run + 1]):
-            total, moment = 0.0, 0.0
-            for i in range(count):
-                likelihood = levels[i] if outcome[t] == 1 else 1 - levels[i]
-                # The floor keeps the filter alive when data contradict a level of 0 or 1.
-                factor = scale * (1.0 if math.isnan(outcome[t]) else max(likelihood, 1e-9))
-                here, later = old[i], new[i, 1:]
-                mass, ended = 0.0, 0.0
-                for a in range(ages):
-                    weight = here[a] * factor
-                    mass += weight
-                    ended += weight * hazard[a]
-                    later[a] = weight * (1 - hazard[a])
-                leaving[i] = ended
-                total += mass
-                moment += mass * levels[i]
-            estimate[t], scale = moment / total, 1 / total
-            for j in range(count):
-                arriving = 0.0
-                for i in range(count):
-                    arriving += leaving[i] * onward[i, j]
-                new[j, 0] = arriving
-            old, new = new, old
-    return estimate
-
-
-def _openings(problem: Problem) -> Floats:
-    """Mark the levels at which a drawn run can begin."""
-    first = problem.first_level
-    is_half = problem.levels[first] == START
-    return (problem.neighbours() if is_half else np.eye(len(problem.levels)))[first].astype(float)
-
-
 @dataclass(frozen=True)
-class Benchmark:
+class IdealOptions:
     """The user's choice of ideal observer; `score` describes the options."""
 
     ideal: str = "auto"
@@ -210,12 +130,12 @@ class Benchmark:
 
     def _observer(
         self, problems: dict[str, Problem], kind: str | None, series: list[tuple[Floats, Integers]]
-    ) -> Observer:
+    ) -> IdealObserver:
         if kind is not None:
             problem = problems[kind]
             firsts = _level_numbers(problem, np.array([level[0] for level, _ in series]))
-            from_half = bool(_openings(problem)[firsts].all())
-            return Observer(
+            from_half = bool(opening_levels(problem)[firsts].all())
+            return IdealObserver(
                 f"the {kind}", partial(problem_filter, problem=problem, from_half=from_half)
             )
 
@@ -224,7 +144,7 @@ class Benchmark:
         hazard = self.hazard or min(max(changes, 1) / max(chances, 1), 0.5)
         levels = self._levels(np.concatenate([level for level, _ in series]))
         span = f"from {levels.min():.2g} to {levels.max():.2g}"
-        return Observer(
+        return IdealObserver(
             f"a hazard of {hazard:.3g} and probabilities {span}",
             partial(change_point_filter, hazard=hazard, levels=levels, always_moves=True),
         )

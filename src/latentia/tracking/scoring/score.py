@@ -13,7 +13,7 @@ from latentia.results import group_name, listed
 from latentia.tables import ReadOptions, Source
 from latentia.tracking.data.reading import RunParts, read_runs
 from latentia.tracking.data.runs import Runs, aligned
-from latentia.tracking.scoring.ideal_observer import Benchmark
+from latentia.tracking.scoring.ideal_observer import IdealOptions
 from latentia.tracking.scoring.result import Scores
 from latentia.tracking.scoring.step_measures import (
     BAND,
@@ -73,7 +73,7 @@ def score(
     require_choice("average", average, ["steps", "flashes"])
     if horizon is not None:
         require_count("horizon", horizon)
-    benchmark = Benchmark(ideal, levels, lengths, largest_step, hazard, limits, grid)
+    ideal_options = IdealOptions(ideal, levels, lengths, largest_step, hazard, limits, grid)
     data = read_runs(source, need=("outcome", "estimate", "probability"), **reading)
     notices = list(data.notices)
     if any(np.isnan(true_probability(runs)).any() for _, runs in data.groups):
@@ -84,7 +84,7 @@ def score(
         [_measured(runs, band).assign(group=number) for number, (_, runs) in enumerate(groups)],
         ignore_index=True,
     )
-    if blind := int((steps["lever"].isna() & (steps["scored"] > 0)).sum()):
+    if blind := int((steps["slider_before"].isna() & (steps["scored"] > 0)).sum()):
         notices.append(
             f"Detection and convergence leave out the steps that follow one without estimates "
             f"({blind:,}), since the slider's starting point is unknown. To compare parts of runs, "
@@ -101,12 +101,12 @@ def score(
 
     if horizon is None:
         horizon = int(np.quantile(steps["length"], 0.75, method="lower"))
-    chosen = {name: value for name, value in asdict(benchmark).items() if value is not None}
+    chosen = {name: value for name, value in asdict(ideal_options).items() if value is not None}
     return Scores(
         groups=groups,
         steps=steps,
         drifting=frozenset(drifting),
-        benchmark=benchmark,
+        ideal_options=ideal_options,
         settings={
             **data.settings,
             "band": band,

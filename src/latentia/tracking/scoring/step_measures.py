@@ -46,7 +46,7 @@ def step_starts(runs: Runs) -> Integers:
 def measure_steps(runs: Runs, band: float = BAND, slider: Floats | None = None) -> pd.DataFrame:
     """Score every step.
 
-    A run's first stretch is a step from 0.5 with the lever at 0.5. A flash without an estimate
+    A run's first stretch is a step from 0.5 with the slider at 0.5. A flash without an estimate
     counts towards time but not towards error.
 
     Parameters
@@ -60,9 +60,9 @@ def measure_steps(runs: Runs, band: float = BAND, slider: Floats | None = None) 
     Returns
     -------
     One row a step, with the nine measures (NaN where one does not apply) and: `run`, its index;
-    `start`, its first row; `length` (M); `previous` and `probability` (P1 and P2); `lever` (R0);
-    `watched`, its last flash with an estimate; `scored` and `scored_converged`, the flashes in
-    each mean.
+    `start`, its first row; `length` (M); `previous` and `probability` (P1 and P2); `slider_before`
+    (R0); `watched`, its last flash with an estimate; `scored` and `scored_converged`, the flashes
+    in each mean.
     """
     start = step_starts(runs)
     length = np.diff(start, append=len(runs.estimate))
@@ -87,18 +87,18 @@ def measure_steps(runs: Runs, band: float = BAND, slider: Floats | None = None) 
     flash = row + 1 - each_flash(start)
     seen, own = ~np.isnan(slider), ~np.isnan(runs.estimate)
     watched = np.maximum.reduceat(flash * seen, start).astype(np.int64)
-    last_setting = np.where(watched > 0, slider[start + watched - 1], np.nan)
-    lever = np.where(opens_run, START, np.roll(last_setting, 1))  # R0
-    timed = (first(own) == first(seen)) & ~np.isnan(lever)
+    last_estimate = np.where(watched > 0, slider[start + watched - 1], np.nan)
+    slider_before = np.where(opens_run, START, np.roll(last_estimate, 1))  # R0
+    timed = (first(own) == first(seen)) & ~np.isnan(slider_before)
 
-    detection = first(each_flash(direction) * (slider - each_flash(lever)) >= band - SLACK)
+    detection = first(each_flash(direction) * (slider - each_flash(slider_before)) >= band - SLACK)
     error = slider - each_flash(probability)
     inside = np.abs(error) <= band + SLACK
-    initial = np.abs(lever - probability) <= band + SLACK
+    initial = np.abs(slider_before - probability) <= band + SLACK
     entry = np.where(initial, 0, first(inside))
     settled = own & (flash > each_flash(entry))
 
-    # Across a gap in the estimates, the lever was last where it was last seen in that step.
+    # Across a gap in the estimates, the slider stays where it was last seen in that step.
     last_seen = np.roll(np.maximum.accumulate(row * seen), 1)
     within_step = (flash > 1) & (last_seen > row - flash) & seen[last_seen]
     was_inside = np.where(within_step, inside[last_seen], each_flash(initial) > 0)
@@ -110,7 +110,7 @@ def measure_steps(runs: Runs, band: float = BAND, slider: Floats | None = None) 
             "length": length,
             "previous": previous,
             "probability": probability,
-            "lever": lever,
+            "slider_before": slider_before,
             "watched": watched,
             "scored": np.add.reduceat(own, start),
             "scored_converged": np.add.reduceat(settled, start),

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri, stdtrit
+from scipy.special import stdtrit
 
 from latentia.arrays import Floats, Integers
+from latentia.inference.intervals import Z95
 from latentia.results import Estimate
 from latentia.tracking.sequences.problems import SLACK
 
 EVENTS = ("detection", "convergence")
-_Z = ndtri(0.975)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +49,7 @@ class Survival:
         between = (curve > 0) & (curve < 1)
         spread = np.zeros_like(curve)
         spread[between] = (
-            _Z * np.sqrt(self._greenwood().cumsum()[between]) / -np.log(curve[between])
+            Z95 * np.sqrt(self._greenwood().cumsum()[between]) / -np.log(curve[between])
         )
         low = _half_way(curve ** np.exp(spread))
         high = _half_way(np.where(curve > 0, curve ** np.exp(-spread), 1))

@@ -12,7 +12,7 @@ from latentia.errors import require, require_choice, require_count
 
 FLASHES = ("random", "constrained", "independent")
 BLOCK = 17  # flashes in each population of a constrained problem
-START = 0.5  # where the probability and the lever are taken to be before a run
+START = 0.5  # where the probability and the slider are taken to be before a run
 SLACK = 1e-9  # makes a difference of exactly 0.05 or 0.64 count, whatever floating point does
 MOST_LEVELS = 101
 LONGEST = 100_000

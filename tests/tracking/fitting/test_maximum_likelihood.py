@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 
 from latentia import tracking
-from latentia.tracking.observers.stochastic_hold import Slider, hold_paths, move_likelihood
+from latentia.tracking.observers.rules.stochastic_hold import hold_paths, move_likelihood
+from latentia.tracking.observers.slider import Slider
 
 VALUES = np.array([0.1, 0.6, 0.05, 0.7, 0.06, 0.2, 1.1])
 PLACES = np.arange(21) / 20
@@ -15,7 +16,7 @@ def terms(values=VALUES, belief=0.8, before=0.5, after=PLACES, step=0.05):
 
 
 @pytest.mark.parametrize("before", [0.0, 0.5, 0.75, 1.0])
-def test_the_probabilities_of_all_settings_sum_to_one(before):
+def test_the_probabilities_of_all_positions_sum_to_one(before):
     for count in (20, 1000):
         places = np.arange(count + 1) / count
         total = np.exp(terms(before=before, after=places, step=1 / count)[0]).sum()
@@ -42,12 +43,12 @@ def test_derivatives_match_finite_differences(step):
 def slow_observer(flashes, rng):
     """Criterion 0.12, fraction 0.6, window 12 and lag 1, written without the package."""
     means = np.convolve(np.r_[np.full(12, 0.5), flashes["outcome"]], np.ones(12) / 12, "valid")
-    lever, settings = 0.5, []
+    slider, estimates = 0.5, []
     for mean in means[:-1]:
-        if rng.random() < 0.5 and abs(mean - lever) > rng.normal(0.12, 0.03):
-            lever = min(max(lever + 0.6 * (mean - lever) + rng.normal(0, 0.05), 0), 1)
-        settings.append(round(lever, 2))
-    return flashes.assign(estimate=settings)
+        if rng.random() < 0.5 and abs(mean - slider) > rng.normal(0.12, 0.03):
+            slider = min(max(slider + 0.6 * (mean - slider) + rng.normal(0, 0.05), 0), 1)
+        estimates.append(round(slider, 2))
+    return flashes.assign(estimate=estimates)
 
 
 def test_criterion_fraction_and_lag_are_recovered_with_intervals():

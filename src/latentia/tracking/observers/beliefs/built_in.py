@@ -1,17 +1,52 @@
-"""The compiled filters behind the beliefs.
+"""The built-in beliefs. To add one, write its filter here under `@_belief`.
 
-Each takes outcomes without gaps and the bounds of their runs, starts every run at 0.5, and returns
-the belief after each outcome.
+A filter takes outcomes without gaps and the bounds of their runs, starts every run at 0.5, and
+returns the belief after each outcome.
 """
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
 from latentia.arrays import Floats, Integers
 from latentia.inference.compiled import kernel, vector_kernel
+from latentia.tracking.observers.beliefs.belief import Belief
+from latentia.tracking.observers.parameters import Parameter
+
+BELIEFS: dict[str, Belief] = {}
+
+_Filter = Callable[..., Floats]
+
+_LEVELS = (np.arange(32) + 0.5) / 32
+_POSITIVE = (1e-9, 1e6)
+_WINDOWS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 14, 16, 20, 24, 28, 35, 45, 60, 80, 120, 200)
 
 
+def _belief(name: str, *parameters: Parameter) -> Callable[[_Filter], _Filter]:
+    def register(function: _Filter) -> _Filter:
+        BELIEFS[name] = Belief(name, function, parameters)
+        return function
+
+    return register
+
+
+def _on_log_scale(
+    name: str,
+    default: float,
+    low: float,
+    high: float,
+    starts: int,
+    allowed: tuple[float, float] = _POSITIVE,
+) -> Parameter:
+    return Parameter(name, default, low, high, (), allowed, log=True).spread(starts)
+
+
+_HAZARD = _on_log_scale("hazard", 0.02, 1e-5, 0.9, 8, (1e-12, 1))
+_OMEGA = Parameter("omega", -3, -12, 2, (), (-50, 10))
+
+
+@_belief("geometric", _on_log_scale("rate", 0.1, 0.001, 1, 20, (0, 1)))
 @kernel
 def geometric(outcomes: Floats, bounds: Integers, rate: float) -> Floats:
     """The delta rule. Robinson's r is 1 - `rate`."""
@@ -24,6 +59,9 @@ def geometric(outcomes: Floats, bounds: Integers, rate: float) -> Floats:
     return beliefs
 
 
+@_belief(
+    "window", Parameter("window", 12, 1, 200, _WINDOWS, (1, 1e6), "grid", whole=True, log=True)
+)
 @kernel
 def window(outcomes: Floats, bounds: Integers, length: float) -> Floats:
     """The mean of the last `length` outcomes (k3, equation 4.50), with 0.5 before the first."""
@@ -37,6 +75,11 @@ def window(outcomes: Floats, bounds: Integers, length: float) -> Floats:
     return beliefs
 
 
+@_belief(
+    "pearce-hall",
+    _on_log_scale("first_rate", 0.1, 0.001, 1, 8, (0, 1)),
+    _on_log_scale("weight", 0.01, 1e-5, 1, 5, (0, 1)),
+)
 @kernel
 def pearce_hall(outcomes: Floats, bounds: Integers, first_rate: float, weight: float) -> Floats:
     """A delta rule whose rate moves towards the size of each error, once that error is used."""
@@ -51,8 +94,14 @@ def pearce_hall(outcomes: Floats, bounds: Integers, first_rate: float, weight: f
     return beliefs
 
 
+@_belief("change-point", _HAZARD, _on_log_scale("power", 1, 0.05, 12, 6, (0, 50)))
+def change_point(outcomes: Floats, bounds: Integers, hazard: float, power: float) -> Floats:
+    """The Bayesian filter for changes at a constant hazard, with its likelihood to a `power`."""
+    return change_point_on_levels(outcomes, bounds, hazard, power, _LEVELS)
+
+
 @vector_kernel
-def change_point(
+def change_point_on_levels(
     outcomes: Floats, bounds: Integers, hazard: float, power: float, levels: Floats
 ) -> Floats:
     """The posterior mean over `levels`, any of which is drawn afresh with probability `hazard`."""
@@ -76,6 +125,7 @@ def change_point(
     return beliefs
 
 
+@_belief("reduced-bayesian", _HAZARD.spread(16))
 @kernel
 def reduced_bayesian(outcomes: Floats, bounds: Integers, hazard: float) -> Floats:
     """A delta rule whose rate follows the chance of a change and the expected run length."""
@@ -91,6 +141,12 @@ def reduced_bayesian(outcomes: Floats, bounds: Integers, hazard: float) -> Float
     return beliefs
 
 
+@_belief(
+    "mixture",
+    _HAZARD.spread(4),
+    _on_log_scale("shortest", 2, 0.5, 60, 4),
+    _on_log_scale("ratio", 4, 1, 16, 3, (1, 1000)),
+)
 @kernel
 def mixture(
     outcomes: Floats, bounds: Integers, hazard: float, shortest: float, ratio: float
@@ -117,6 +173,12 @@ def mixture(
     return beliefs
 
 
+@_belief(
+    "volatile-kalman",
+    _on_log_scale("volatility_rate", 0.1, 0.001, 0.99, 3, (0, 1)),
+    _on_log_scale("first_volatility", 0.1, 1e-5, 10, 5),
+    _on_log_scale("noise", 0.2, 1e-4, 10, 4),
+)
 @kernel
 def volatile_kalman(
     outcomes: Floats,
@@ -140,6 +202,7 @@ def volatile_kalman(
     return beliefs
 
 
+@_belief("hgf", _OMEGA.spread(8))
 @kernel
 def hgf(outcomes: Floats, bounds: Integers, omega: float) -> Floats:
     """The two-level binary hierarchical Gaussian filter, from mean 0 and precision 1."""
@@ -155,6 +218,7 @@ def hgf(outcomes: Floats, bounds: Integers, omega: float) -> Floats:
     return beliefs
 
 
+@_belief("hgf3", _OMEGA.spread(10), Parameter("omega3", -6, -12, 1, (-10, -5, -2), (-50, 10)))
 @kernel
 def hgf3(outcomes: Floats, bounds: Integers, omega: float, omega3: float) -> Floats:
     """The three-level filter, with kappa 1. It gives NaN once a precision stops being positive."""
@@ -176,6 +240,11 @@ def hgf3(outcomes: Floats, bounds: Integers, omega: float, omega3: float) -> Flo
     return beliefs
 
 
+@_belief(
+    "two-stage",
+    Parameter("doubt", 0.82, 0.02, 10, (), _POSITIVE, "grid", log=True).spread(6),
+    Parameter("odds", 4, 0.02, 200, (), _POSITIVE, "grid", log=True).spread(5),
+)
 @kernel
 def two_stage(outcomes: Floats, bounds: Integers, doubt: float, odds: float) -> Floats:
     """Hold until n KL(frequency, belief) passes `doubt`, then add or revise a change point.

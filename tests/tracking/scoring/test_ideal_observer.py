@@ -6,7 +6,7 @@ import pytest
 
 from latentia import tracking
 from latentia.errors import SettingsError
-from latentia.tracking.scoring.ideal_observer import problem_filter
+from latentia.tracking.scoring.ideal_filters import problem_filter
 from latentia.tracking.sequences.problems import PROBLEMS, Problem
 
 

@@ -5,8 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import betaln, expit, xlogy
 
-from latentia.tracking.observers.beliefs import BELIEFS, change_point_filter
+from latentia.tracking.observers.beliefs.built_in import BELIEFS
 from latentia.tracking.observers.flashes import Flashes
+from latentia.tracking.scoring.ideal_filters import change_point_filter
 
 OUTCOMES = (np.random.default_rng(1).random(240) < np.repeat([0.2, 0.9, 0.4, 0.1], 60)) * 1.0
 

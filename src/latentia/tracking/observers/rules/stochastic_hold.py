@@ -1,49 +1,26 @@
 """The stochastic hold: when a person moves the slider, and how far.
 
-The person aims at 0.5 + `gain` (belief - 0.5). With g the gap from the previous setting to that
-aim, they look with probability `attention`, and move if |g| passes a criterion drawn from
-Normal(`criterion`, `criterion_sd`).
-The move is Normal(`fraction` g, `move_sd`). Real moves have long tails, so a share `slip_rate` of
-them have four times that SD.
+The person aims at 0.5 + `gain` (belief - 0.5). With g the gap from the slider to that aim, they
+look with probability `attention`, and move if |g| passes a criterion drawn from
+Normal(`criterion`, `criterion_sd`). The move is Normal(`fraction` g, `move_sd`). Real moves have
+long tails, so a share `slip_rate` of them have four times that SD.
 """
 
 import math
-from typing import NamedTuple
+from dataclasses import replace
 
 import numpy as np
 
 from latentia.arrays import Floats, Integers
 from latentia.inference.compiled import kernel
+from latentia.tracking.observers.parameters import Parameter
+from latentia.tracking.observers.rules.rule import GAIN, LAG, RandomRule
+from latentia.tracking.observers.slider import Slider
 from latentia.tracking.sequences.problems import SLACK, START
 
 _SLIP = 4.0
-_STRAY = 1e-6  # the chance of a jump to anywhere, so that no setting is impossible
-_FINEST = 1e-4  # a finer slider is treated as having steps of this size
-
-
-class Slider(NamedTuple):
-    """The ends of a slider's travel, and its smallest step (0 if it is continuous)."""
-
-    low: float = 0.0
-    high: float = 1.0
-    step: float = 0.0
-
-    @classmethod
-    def seen_in(cls, estimates: Floats) -> "Slider":
-        """Infer the slider from settings that differ."""
-        places = np.unique(estimates[~np.isnan(estimates)].round(9))
-        step = float(np.diff(places).min()) if len(places) > 1 else 0.0
-        # A handful of settings cannot show that the slider has nothing between them.
-        step = step if len(places) > 4 else min(step, 0.01)
-        return cls(float(places[0]), float(places[-1]), max(step, _FINEST))
-
-    def shown(self, positions: Floats) -> Floats:
-        """Return positions as the slider would record them."""
-        if self.step:
-            positions = (self.low + self.step * np.rint((positions - self.low) / self.step)).round(
-                12
-            )
-        return positions.clip(self.low, self.high)
+_STRAY = 1e-6  # the chance of a jump to anywhere, so that no position is impossible
+_GAP_EDGES = np.array([0.025, 0.05, 0.08, 0.12, 0.17, 0.25, 0.35])
 
 
 def hold_paths(
@@ -77,15 +54,15 @@ def _paths(
     paths = np.empty(chance.shape)
     for path in range(len(paths)):
         for run in range(len(bounds) - 1):
-            setting = START
+            position = START
             for t in range(bounds[run], bounds[run + 1]):
-                gap, draw = 0.5 + gain * (belief[t] - 0.5) - setting, chance[path, t]
+                gap, draw = 0.5 + gain * (belief[t] - 0.5) - position, chance[path, t]
                 needed = criterion + criterion_sd * criterion_noise[path, t] + SLACK
                 if draw < attention and abs(gap) > needed:
                     spread = move_sd * (_SLIP if draw < attention * slip_rate else 1.0)
-                    setting += fraction * gap + spread * move_noise[path, t]
-                    setting = min(max(setting, low), high)
-                paths[path, t] = setting
+                    position += fraction * gap + spread * move_noise[path, t]
+                    position = min(max(position, low), high)
+                paths[path, t] = position
     return paths
 
 
@@ -99,7 +76,7 @@ def move_likelihood(
     high: float,
     step: float,
 ) -> Floats:
-    """Return each setting's log probability given the one before, and its derivatives.
+    """Return each position's log probability given the one before, and its derivatives.
 
     Row 0 is the log probability, rows 1 to 7 its derivatives by `values`, row 8 by the belief. A
     move that is too small to record, or that pushes against an end, counts as holding still.
@@ -117,7 +94,7 @@ def move_likelihood(
         usual, usual_by_mean, usual_by_sd = _between(below, above, move_sd)
         slip, slip_by_mean, slip_by_sd = _between(below, above, _SLIP * move_sd)
         still = 1.0 if abs(move) < step / 2 else 0.0
-        change = usual + slip_rate * (slip - usual) - still  # what moving does to this setting
+        change = usual + slip_rate * (slip - usual) - still  # what moving does to this position
         probability = still + attention * passes * change + anywhere
         moving = attention * passes / probability
         by_gap = attention * slope * change / (criterion_sd * probability)
@@ -153,3 +130,58 @@ def _normal(z: float) -> tuple[float, float]:
     if abs(z) > 8:
         return (1.0 if z > 0 else 0.0), 0.0
     return 0.5 * math.erfc(-z / math.sqrt(2)), math.exp(-z * z / 2) / math.sqrt(2 * math.pi)
+
+
+@kernel
+def _move_sums(belief: Floats, before: Floats, after: Floats, fold: Integers, count: int) -> Floats:
+    """For each fold: sums of squares and products of moves, then moves and holds by size of gap."""
+    gap, move, bins = belief - before, after - before, len(_GAP_EDGES) + 1
+    sums = np.zeros((count, 3 + 2 * bins))
+    for t in range(len(gap)):
+        place = 3
+        for edge in _GAP_EDGES:
+            place += abs(gap[t]) > edge
+        if abs(move[t]) > 1e-9:
+            sums[fold[t], 0] += gap[t] ** 2
+            sums[fold[t], 1] += gap[t] * move[t]
+            sums[fold[t], 2] += move[t] ** 2
+        else:
+            place += bins
+        sums[fold[t], place] += 1
+    return sums
+
+
+def _guess(sums: Floats) -> tuple[Floats, dict[str, Floats]]:
+    """Regress moves on gaps, and take the chance of moving as constant within each size of gap."""
+    gaps, products, moves = sums[:, :3].T
+    moved, held = np.split(sums[:, 3:] + 1e-9, 2, axis=1)
+    count, rate = moved.sum(axis=1), moved / (moved + held)
+    fraction = (products / (gaps + 1e-12)).clip(0, 1.5)
+    variance = (moves - 2 * fraction * products + fraction**2 * gaps) / count + 1e-6
+    score = (moved * np.log(rate) + held * np.log(held / (moved + held))).sum(axis=1)
+    share_moved = count / (count + held.sum(axis=1))
+    return score - count / 2 * np.log(variance), {
+        "criterion": np.tile([0.03, 0.1, 0.25], (len(sums), 1)),
+        "fraction": fraction[:, None],
+        "attention": np.outer(share_moved, [1.2, 3]).clip(max=0.95),
+        "move_sd": np.sqrt(variance)[:, None],
+    }
+
+
+STOCHASTIC_HOLD = RandomRule(
+    "stochastic-hold",
+    (
+        Parameter("criterion", 0.12, 0, 0.8, (0.1,)),
+        Parameter("fraction", 0.6, 0, 1.5, (0.4,), (0, 2)),
+        Parameter("criterion_sd", 0.03, 0.002, 1, (0.05,), (0, 10), log=True),
+        Parameter("attention", 0.5, 0.001, 1, (0.5,)),
+        Parameter("move_sd", 0.05, 0.001, 0.5, (0.05,), log=True),
+        Parameter("slip_rate", 0, 0, 0.5, (0.1,)),
+        replace(GAIN, starts=(1, -1)),
+    ),
+    LAG,
+    hold_paths,
+    move_likelihood,
+    _move_sums,
+    _guess,
+)

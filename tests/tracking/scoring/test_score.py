@@ -17,16 +17,16 @@ from latentia.tracking.scoring.survival import Survival
 NAN = math.nan
 
 
-def slow_measures(previous, level, lever, settings):
+def slow_measures(previous, level, slider, estimates):
     """Pages 17-19 read literally, in whole hundredths; None is a missing estimate."""
-    seen = [(n, r) for n, r in enumerate(settings, 1) if r is not None]
+    seen = [(n, r) for n, r in enumerate(estimates, 1) if r is not None]
     if not seen:
         return [NAN] * 9
     rmse = math.sqrt(fmean((r - level) ** 2 for _, r in seen)) / 100
-    known = lever is not None
-    initial = known and abs(lever - level) <= 5
+    known = slider is not None
+    initial = known and abs(slider - level) <= 5
     sign = np.sign(level - previous)
-    detection = next((n for n, r in seen if known and sign * (r - lever) >= 5), NAN)
+    detection = next((n for n, r in seen if known and sign * (r - slider) >= 5), NAN)
     entry = 0 if initial else next((n for n, r in seen if abs(r - level) <= 5), NAN)
     errors = [r - level for n, r in seen if n > entry]
     after = [NAN] * 3
@@ -48,11 +48,13 @@ def slow_measures(previous, level, lever, settings):
     return [*(map(float, timing) if known else [NAN] * 5), rmse, *after]
 
 
-settings = st.lists(
+estimates = st.lists(
     st.none() | st.sampled_from([35, 40, 45, 50, 55, 56, 60, 65]), min_size=1, max_size=7
 )
 a_run = st.lists(
-    st.tuples(st.sampled_from([40, 44, 50, 55, 60]), settings), min_size=1, unique_by=lambda s: s[0]
+    st.tuples(st.sampled_from([40, 44, 50, 55, 60]), estimates),
+    min_size=1,
+    unique_by=lambda s: s[0],
 )
 
 
@@ -60,10 +62,10 @@ a_run = st.lists(
 def test_measures_follow_the_thesis_definitions(runs):
     expected, rows, bounds = [], [], [0]
     for run in runs:
-        previous = lever = 50
+        previous = slider = 50
         for level, moves in run:
-            expected.append(slow_measures(previous, level, lever, moves))
-            previous, lever = level, next((r for r in moves[::-1] if r is not None), None)
+            expected.append(slow_measures(previous, level, slider, moves))
+            previous, slider = level, next((r for r in moves[::-1] if r is not None), None)
             rows += [(level, r) for r in moves]
         bounds.append(len(rows))
     probability, estimate = np.array(rows, float).T / 100

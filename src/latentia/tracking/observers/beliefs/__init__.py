@@ -1,0 +1,1 @@
+"""Beliefs: how an observer turns outcomes into a probability."""

@@ -1,0 +1,48 @@
+"""Scores as people read them: a headline and a few rounded tables."""
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from latentia.results import side_by_side
+from latentia.tracking.scoring.step_measures import MEASURES
+
+if TYPE_CHECKING:
+    from latentia.tracking.scoring.result import Scores
+
+
+def headline(scores: "Scores") -> str:
+    mean = scores.population.groupby("quantity")["value"].mean()
+    count = len(scores.groups)
+    if math.isnan(mean["rmse"]):
+        return f"No step could be scored: {scores.measures['note'].iloc[MEASURES.index('rmse')]}."
+    what = "subjects" if scores.conditions.max() == 0 else "groups"
+    opening = f"On average over {count:,} {what}, the" if count > 1 else "The"
+    clauses = []
+    for event, verb in (("detection", "moved towards"), ("convergence", "reached")):
+        if not math.isnan(missed := mean[f"no_{event}"]):
+            wait = "" if math.isnan(mean[event]) else f" (after {mean[event]:.1f} flashes)"
+            clauses.append(f"{verb} the new probability on {1 - missed:.0%} of steps{wait}")
+    sentence = f"{opening} slider {' and '.join(clauses)}. " if clauses else ""
+    sentence += f"The RMS error per step was {mean['rmse']:.3f}."
+    if not math.isnan(efficiency := mean.get("efficiency", math.nan)):
+        sentence += f" Efficiency against the ideal observer was {efficiency:.0%}."
+    return sentence
+
+
+def overview(scores: "Scores") -> Sequence[tuple[str, pd.DataFrame]]:
+    tables = {"Measures": scores.measures, "Counting the steps that ran out": scores.survival}
+    if scores.ideal_options.ideal != "none":
+        tables["Against the ideal observer"] = scores.efficiency
+    if len(scores.groups) == 1:
+        return [(title, scores.labelled(table)) for title, table in tables.items()]
+    efficiency = [table[table["quantity"] == "efficiency"] for table in tables.values()]
+    each = pd.concat([scores.measures, *efficiency]).assign(low=math.nan)
+    blocks = [("Each group", side_by_side(scores.labelled(each)))]
+    if len(withheld := each[each["value"].isna()]):
+        blocks.append(("Left empty", scores.labelled(withheld[["group", "quantity", "note"]])))
+    if scores.several_subjects:
+        blocks.append(("Means over subjects, with 95% intervals", scores.population))
+    return blocks
