@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from latentia.errors import OutputError
-from latentia.files import csv_text, protect_inputs, write_whole
+from latentia.files import csv_text, protect_inputs, write_output, write_whole
 
 
 def test_a_failed_write_keeps_the_old_file_and_leaves_no_other(tmp_path, monkeypatch):
@@ -40,3 +40,11 @@ def test_text_that_a_spreadsheet_would_evaluate_stays_text(cell, written):
 def test_numbers_keep_full_precision(values):
     _, *cells = csv_text(pd.DataFrame({"value": values})).split()
     assert list(map(float, cells)) == values
+
+
+def test_a_report_of_the_first_release_may_be_replaced(tmp_path):
+    old = "<p>Made by Latentia 0.1.0: <code>threshold fit</code>.\n</p>\n</footer>\n</html>"
+    path = write_whole(tmp_path / "report.html", old)
+    with pytest.raises(OutputError, match="exists"):
+        write_output(path, "new", "table")
+    assert write_output(path, "caf\udce9", "report").read_text() == r"caf\udce9"

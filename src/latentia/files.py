@@ -1,9 +1,11 @@
-"""Writing output: whole or not at all, never over an input, and with text kept as text."""
+"""Writing output: whole or not at all, never over the user's files, and with text kept as text."""
 
+import hashlib
 import os
 import re
 import secrets
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,6 +16,12 @@ if TYPE_CHECKING:
 
 FilePath = str | os.PathLike[str]
 
+# Beside the files that it lists. Each line is the format's number, a kind and a fingerprint.
+_LEDGER = ".latentia-outputs"
+_LEDGER_FORMAT = 1
+# Version 0.1.0 kept no ledger, so its reports are known by their footer.
+_REPORT_FOOTER = re.compile(rb"<p>Made by Latentia 0\.1\.0: <code>.*</html>\s*\Z", re.DOTALL)
+
 # A spreadsheet evaluates a cell that starts with one of these, unless it is a plain number.
 _FORMULA = re.compile(r"^(?![+-]?\d*\.?\d+(?:[eE][+-]?\d+)?$)(?=\s*[=+\-@]|[\t\r])")
 
@@ -21,11 +29,11 @@ _FORMULA = re.compile(r"^(?![+-]?\d*\.?\d+(?:[eE][+-]?\d+)?$)(?=\s*[=+\-@]|[\t\r
 def write_whole(path: FilePath, content: str | bytes) -> Path:
     """Write a file so that a failure leaves the old content, or nothing, in its place."""
     target = Path(path)
-    data = content.encode() if isinstance(content, str) else content
-    if target.is_dir():
-        raise OutputError(f"Cannot write {target}: it is a folder. Give a file name.")
-    partial = target.with_name(f".{target.name}.{secrets.token_hex(4)}.partial")
+    data = _encoded(content)
     try:
+        if target.is_dir():
+            raise OutputError(f"Cannot write {target}: it is a folder. Give a file name.")
+        partial = target.with_name(f".{secrets.token_hex(8)}.partial")
         if target.exists() and not target.is_file():  # a device or pipe must not be replaced
             target.write_bytes(data)
             return target
@@ -40,7 +48,71 @@ def write_whole(path: FilePath, content: str | bytes) -> Path:
             partial.unlink(missing_ok=True)
     except OSError as error:
         raise OutputError(f"Cannot write {target}: {error.strerror}.") from error
+    except ValueError as error:
+        raise OutputError(f"Cannot write {target}: this system cannot spell the name.") from error
     return target
+
+
+def write_output(
+    path: FilePath, content: str | bytes, kind: str, inputs: Iterable[FilePath] = ()
+) -> Path:
+    """Write a command's output, replacing only its own earlier output of the same `kind`."""
+    target, data = Path(path), _encoded(content)
+    protect_user_file(target, kind, inputs, data)
+    write_whole(target, data)
+    # Without the ledger a later command only refuses more, so a failure here loses nothing.
+    with suppress(OSError):
+        entry = _entry(target, kind, hashlib.sha256(data).digest())
+        if target.is_file() and entry not in _ledger(target):
+            with target.with_name(_LEDGER).open("ab") as ledger:
+                ledger.write(entry + b"\n")
+    return target
+
+
+def protect_user_file(
+    path: FilePath, kind: str, inputs: Iterable[FilePath] = (), content: bytes | None = None
+) -> None:
+    """Refuse a path if writing output of this `kind` there would lose something of the user's.
+
+    Nothing is lost with an empty file, one that has the new `content` already, or one that
+    `write_output` wrote and nobody has changed.
+    """
+    target = Path(path)
+    try:
+        protect_inputs(target, inputs)
+        if not target.is_file() or not target.stat().st_size:
+            return
+        with target.open("rb") as stream:
+            digest = hashlib.file_digest(stream, "sha256").digest()
+            stream.seek(max(0, stream.tell() - 100_000))
+            ending = stream.read()
+        ledger = _ledger(target)
+    except OSError as error:
+        raise OutputError(f"Cannot write {target}: {error.strerror}.") from error
+    if not (
+        _entry(target, kind, digest) in ledger
+        or (content is not None and hashlib.sha256(content).digest() == digest)
+        or (kind == "report" and _REPORT_FOOTER.search(ending))
+    ):
+        raise OutputError(
+            f"{target} exists, and is not an earlier {kind} as Latentia wrote it. Choose another "
+            "name, or delete the file if you want it replaced."
+        )
+
+
+def _entry(target: Path, kind: str, digest: bytes) -> bytes:
+    fingerprint = hashlib.sha256(os.fsencode(target.name) + digest).hexdigest()
+    return f"{_LEDGER_FORMAT}\t{kind}\t{fingerprint}".encode()
+
+
+def _ledger(target: Path) -> list[bytes]:
+    ledger = target.with_name(_LEDGER)
+    return ledger.read_bytes().splitlines() if ledger.exists() else []
+
+
+def _encoded(content: str | bytes) -> bytes:
+    # A file's name, quoted in a report, need not be valid text.
+    return content.encode(errors="backslashreplace") if isinstance(content, str) else content
 
 
 def protect_inputs(output: FilePath, inputs: Iterable[FilePath]) -> None:

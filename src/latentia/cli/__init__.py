@@ -2,14 +2,14 @@
 
 import argparse
 import io
-import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TextIO
 
 from latentia import __version__
-from latentia.errors import LatentiaError, SettingsError
+from latentia.cli.output import tell
+from latentia.errors import LatentiaError, OutputError, SettingsError
 from latentia.inference.process import tune_process
 
 _GROUPS = {
@@ -38,23 +38,59 @@ def main(arguments: Sequence[str] | None = None) -> int:
         _prepare_process()
     words = sys.argv[1:] if arguments is None else list(arguments)
     try:
-        options = vars(_parser(words).parse_args(words or ["--help"]))
-        options.pop("handler")(**options)
-        sys.stdout.flush()
+        try:
+            options = vars(_parser(words).parse_args(words or ["--help"]))
+            options.pop("handler")(**options)
+        finally:
+            sys.stdout.flush()
     except LatentiaError as error:
-        print(f"latentia: {error}", file=sys.stderr)
+        tell(f"latentia: {error}")
         return 2
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        pass
     return 0
 
 
+class _StandardOutput(io.RawIOBase):
+    """Standard output, whose first failure is a message and not a traceback."""
+
+    def __init__(self, stream: TextIO | None) -> None:
+        self._raw: Any = getattr(stream.buffer, "raw", stream.buffer) if stream else None
+        self._failed = False
+
+    def writable(self) -> bool:
+        return True
+
+    def isatty(self) -> bool:
+        return bool(self._raw and self._raw.isatty())
+
+    def fileno(self) -> int:
+        return self._raw.fileno() if self._raw else super().fileno()
+
+    def write(self, data: Any) -> int | None:
+        if self._failed:  # what is still in the buffer must not fail again at exit
+            return len(data)
+        self._failed = True
+        if not self._raw:
+            raise OutputError("Cannot write to standard output: it is closed.")
+        try:
+            written = self._raw.write(data)
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            raise OutputError(f"Cannot write to standard output: {error.strerror}.") from error
+        self._failed = False
+        return written
+
+
 def _prepare_process() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8")  # Windows would write a redirect as cp1252
+    # Windows would write a redirect as cp1252, and a file's name need not be valid text.
+    output = io.BufferedWriter(_StandardOutput(sys.stdout))
+    sys.stdout = io.TextIOWrapper(output, "utf-8", "backslashreplace", line_buffering=True)
+    if isinstance(sys.stderr, io.TextIOWrapper):
+        sys.stderr.reconfigure(encoding="utf-8", errors="backslashreplace")
     tune_process()
 
 

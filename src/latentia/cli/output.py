@@ -1,11 +1,13 @@
 """The output options that commands share, and printing and saving by them."""
 
+import secrets
 import sys
 from argparse import ArgumentParser
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
-from latentia.files import FilePath, csv_text, protect_inputs, write_whole
+from latentia.files import FilePath, csv_text, protect_user_file, write_output
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -37,6 +39,8 @@ def present(
     """Call `analysis(*inputs, **options)`, then print and save its result as asked."""
     from latentia.results import plain_text
 
+    if report:  # before the work, and before `--report data/*.csv` is taken to lack a file
+        protect_user_file(report, "report")
     result = analysis(*inputs, **options)
     if format == "csv":
         text = csv_text(result.table(table))
@@ -55,16 +59,30 @@ def present(
     sys.stdout.write(text)
 
 
-def write_data(table: "pd.DataFrame", out: str | None, inputs: Iterable[FilePath] = ()) -> None:
+def write_data(
+    table: "pd.DataFrame",
+    out: str | None,
+    inputs: Iterable[FilePath] = (),
+    kind: str = "simulation",
+) -> None:
     """Write generated rows as CSV to the file `out`, or to standard output."""
     if out is None:
         sys.stdout.write(csv_text(table))
         return
-    protect_inputs(out, inputs)
-    tell(f"Wrote {len(table):,} rows to {write_whole(out, csv_text(table))}.")
+    tell(f"Wrote {len(table):,} rows to {write_output(out, csv_text(table), kind, inputs)}.")
+
+
+@contextmanager
+def seed_for_people(seed: int | None) -> Iterator[int]:
+    """Give the seed of stimuli for real people: if none was given, draw one and then print it."""
+    drawn = secrets.randbelow(2**31)
+    yield drawn if seed is None else seed
+    if seed is None:
+        tell(f"Drew the seed {drawn}. Give --seed {drawn} to get the same again.")
 
 
 def tell(*notices: str) -> None:
     """Print notices on standard error, clear of the results."""
-    for notice in notices:
-        print(notice, file=sys.stderr)
+    if sys.stderr is not None:  # `print` would fall back on standard output
+        with suppress(OSError):
+            print(*notices, sep="\n", end="\n" * bool(notices), file=sys.stderr)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from latentia.cli.output import tell
 from latentia.cli.study import add_worker_options
-from latentia.files import csv_text, write_whole
+from latentia.files import csv_text, write_output
 
 if TYPE_CHECKING:
     from latentia.results import Result
@@ -55,7 +55,7 @@ def _reproduce(paper: str, out: str, figure_format: str = "svg", **options: Any)
     from latentia import reports
 
     for name in result.tables():
-        write_whole(folder / f"{name}.csv", csv_text(result.table(name)))
+        write_output(folder / f"{name}.csv", csv_text(result.table(name)), "table")
     report = reports.write_report(result, folder / f"{paper}.html")
     reports.save_figures(result, folder / "figures", figure_format)
     tell(*result.notices, f"Wrote {report}, with its tables and figures beside it.")

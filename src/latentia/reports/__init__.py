@@ -4,7 +4,7 @@ from importlib import import_module
 from pathlib import Path
 
 from latentia.errors import require_choice
-from latentia.files import FilePath, protect_inputs, write_whole
+from latentia.files import FilePath, write_output
 from latentia.reports.page import Page, render
 from latentia.results import Result
 
@@ -30,17 +30,14 @@ def report_html(result: Result) -> str:
 
 def write_report(result: Result, path: FilePath) -> Path:
     """Write the report of any result to one HTML file."""
-    protect_inputs(path, result.sources)
-    return write_whole(path, report_html(result))
+    return write_output(path, report_html(result), "report", result.sources)
 
 
 def save_figures(result: Result, folder: FilePath, format: str = "svg") -> list[Path]:
     """Save each figure of the report in `folder`, as `svg`, `pdf` or `png`."""
     require_choice("figure format", format, ["svg", "pdf", "png"])
     charts = {Path(folder, f"{chart.name}.{format}"): chart for chart in _page(result).charts()}
-    for path in charts:
-        protect_inputs(path, result.sources)
-    return [write_whole(path, chart.image(format)) for path, chart in charts.items()]
+    return [write_output(p, c.image(format), "figure", result.sources) for p, c in charts.items()]
 
 
 def _page(result: Result) -> Page:

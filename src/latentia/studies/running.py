@@ -14,7 +14,7 @@ from joblib import cpu_count
 
 from latentia import __version__
 from latentia.errors import require
-from latentia.files import FilePath, csv_text, protect_inputs, write_whole
+from latentia.files import FilePath, csv_text, protect_inputs, protect_user_file, write_output
 from latentia.inference.parallel import with_progress
 from latentia.studies.engine.cells import Study
 from latentia.studies.engine.store import Store, open_store
@@ -60,6 +60,8 @@ def run(
     folder = None if out is None else Path(out)
     if folder:
         protect_inputs(folder / "results.csv", spec.sources)
+        if not (folder / "progress.sqlite").exists():  # resuming may give the same table again
+            protect_user_file(folder / "results.csv", "table")
     with open_store(folder, spec, restart) as store:
         notices = _run_remaining(spec, store, workers, scheduler)
         cells = _collect(spec, store)
@@ -72,7 +74,7 @@ def run(
         notices=notices,
     )
     if folder:
-        write_whole(folder / "results.csv", csv_text(result.table("cells")))
+        write_output(folder / "results.csv", csv_text(result.table("cells")), "table")
     return result
 
 

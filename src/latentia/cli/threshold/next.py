@@ -4,7 +4,7 @@ from argparse import ArgumentParser
 from inspect import signature
 from typing import Any
 
-from latentia.cli.output import tell
+from latentia.cli.output import seed_for_people, tell
 from latentia.cli.reading import add_reading_options
 from latentia.cli.threshold.fit import add_rate_options
 
@@ -20,19 +20,22 @@ def configure(parser: ArgumentParser) -> None:
     add("--catch-rate", type=float, metavar="P", help="the share of trials proposed as 0")
     add("--precision", type=float, metavar="P", help="print `done` once within this, such as 0.1")
     add("--estimate", action="store_true", help="also give the running estimate, on standard error")
-    add("--seed", type=int, metavar="N", help="mixes the trials; default: 0")
+    add("--seed", type=int, metavar="N", help="mixes the trials; default: a new one")
     add_rate_options(parser)
     add_reading_options(parser, "threshold")
     parser.set_defaults(handler=_next)
 
 
-def _next(files: list[str], estimate: bool = False, seed: int = 0, **options: Any) -> None:
+def _next(
+    files: list[str], estimate: bool = False, seed: int | None = None, **options: Any
+) -> None:
     from latentia.results import long_table, plain_text
     from latentia.threshold import Design
 
     settings = {name: options.pop(name) for name in signature(Design).parameters if name in options}
-    design = Design(seed=seed, **settings)
-    tell(*design.resume(files, **options))
+    with seed_for_people(seed) as used:
+        design = Design(seed=used, **settings)
+        tell(*design.resume(files, **options))
     if estimate:
         tell(plain_text(long_table([({}, design.estimate().values())])))
     elif advice := design.advice():

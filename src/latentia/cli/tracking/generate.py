@@ -4,7 +4,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 from latentia import tracking
-from latentia.cli.output import write_data
+from latentia.cli.output import seed_for_people, write_data
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -26,7 +26,7 @@ def configure(parser: ArgumentParser) -> None:
     add("--sessions", type=int, metavar="N", help="for each subject; default: 1")
     add("--runs", type=int, metavar="N", help="problems in each session; default: 1")
     add("--yoked", action="store_true", help="give every subject the same sequences")
-    add("--seed", type=int, help="default: 0")
+    add("--seed", type=int, help="default: a new one, which is printed; 0 for `simulate`")
     add("--out", metavar="FILE.csv", help="default: standard output")
     add_design_options(parser)
     parser.set_defaults(handler=_generate)
@@ -48,5 +48,6 @@ def add_design_options(parser: ArgumentParser) -> None:
     add("--smallest-step", type=float, metavar="SIZE", help="default: 0")
 
 
-def _generate(out: str | None = None, **options: Any) -> None:
-    write_data(tracking.generate(**options), out)
+def _generate(out: str | None = None, seed: int | None = None, **options: Any) -> None:
+    with seed_for_people(seed) as used:
+        write_data(tracking.generate(seed=used, **options), out, kind="sequence of flashes")
