@@ -38,7 +38,7 @@ tables = st.lists(
 
 
 def assert_reads_as(source, rows, **options):
-    groups = read_trials(source, **options).groups
+    groups = read_trials(source, labels="keep", **options).groups
     subjects = list(dict.fromkeys(row[0] for row in rows))
     assert [labels["subject"] for labels, _ in groups] == subjects
     for subject, (_, trials) in zip(subjects, groups, strict=True):

@@ -113,7 +113,7 @@ def test_only_whole_names_match_and_unused_columns_do_not_matter():
     ],
 )
 def test_groups(options, expected):
-    groups = read_trials(frame(PEOPLE), **options).groups
+    groups = read_trials(frame(PEOPLE), labels="keep", **options).groups
     assert {tuple(labels.values()): t.stimulus.tolist() for labels, t in groups} == expected
 
 

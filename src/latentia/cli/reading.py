@@ -18,7 +18,8 @@ def add_reading_options(parser: ArgumentParser, paradigm: str, files: str = "+")
         "files",
         nargs=files,
         metavar="FILE",
-        help="CSV, text, JSON or a workbook; a folder or wildcard; or - for standard input",
+        help="text, JSON, a workbook, or a MATLAB, SPSS, R or Parquet file; a folder or wildcard; "
+        "or - for standard input",
     )
     add = parser.add_argument_group("reading").add_argument
     answer = "response" if paradigm == "threshold" else "outcome"
@@ -26,7 +27,8 @@ def add_reading_options(parser: ArgumentParser, paradigm: str, files: str = "+")
         "--column",
         action="append",
         metavar="ROLE=NAME",
-        help=f"the column that takes a role, or ROLE= for none. Roles: {_ROLES[paradigm]}",
+        help="the column that takes a role, by name or number, or ROLE= for none. "
+        f"Roles: {_ROLES[paradigm]}",
     )
     add(
         "--yes",
@@ -43,10 +45,23 @@ def add_reading_options(parser: ArgumentParser, paradigm: str, files: str = "+")
     )
     add("--by", nargs="+", action="extend", metavar="COLUMN", help="split each subject by these")
     add("--pool", action="store_true", help="merge the subjects")
-    add("--sheet", metavar="NAME", help="a workbook's sheet: its name, its number, or all")
+    add(
+        "--merge",
+        action="append",
+        metavar="COLUMN",
+        help="merge the values of a column that would be asked about or kept apart",
+    )
+    add("--labels", choices=["merge", "keep"], help="whether labels such as 01 and 1 are the same")
+    add(
+        "--missing",
+        action="append",
+        metavar="CODE",
+        help="a code for a missing value, or none; by default those like -999 are recognised",
+    )
+    add("--sheet", metavar="NAME", help="a sheet or variable: its name, its number, or all")
     add("--decimal", choices=["comma", "point"], help="the decimal mark, where 1,250 is unclear")
     if paradigm == "threshold":
-        units = ["s", "ms", "us", "min"]
+        units = ["s", "ms", "us", "min", "frames"]
         add("--duration-unit", choices=units, help="the unit of durations, and so of the results")
         add("--time-unit", choices=units, help="the unit of response times and windows")
         add("--frames", type=float, metavar="HZ", help="durations are in frames at this rate")

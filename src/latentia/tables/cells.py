@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,9 @@ _FIRST_ENTRY = re.compile(r"""\[[\s\[]*(?:np\.\w+\()?(?:u?'([^']*)'|"([^"]*)"|([
 _PROTECTED = re.compile(r"""'([=+\-@].*)|="([^"]*)\"""", re.DOTALL)
 _INVISIBLE = re.compile(r"[\0\ufeff\u200b]|\x1b\[[\d;]*m")
 _PLAIN_NUMBER = re.compile(r"[+-]?(?:0|[1-9]\d*)?(?:[.,]\d+)?(?:e[+-]?\d+)?")
+_ANY_NUMBER = re.compile(r"[+\-−]?(?:[.,]?\d[\d.,' ]*(?:e[+-]?\d+)?|inf(?:inity)?|∞) ?%?")
+_DECIMAL = re.compile(r"([+-]?)(?=[.,]?\d)(\d*)(?:[.,](\d*))?")
+_PADDING = re.compile(r"(?<=[^\W\d])[ _-]+(?=\d)0*(?=\d)|(?<![\d.,])0+(?=\d)")
 
 
 def text(value: object) -> str:
@@ -54,6 +58,19 @@ def word(cell: str) -> str:
 def is_missing(value: str) -> bool:
     """Tell whether a `word` stands for no value."""
     return value.strip() in MISSING
+
+
+def is_number(cell: str) -> bool:
+    """Tell whether a cell is a number, in any country's spelling."""
+    return bool(_ANY_NUMBER.fullmatch(word(cell)))
+
+
+def spelling(name: str) -> str:
+    """Return what labels such as `P01` and `p1`, or `2` and `2.0`, have in common."""
+    plain = name.casefold()
+    if number := _DECIMAL.fullmatch(plain):
+        return f"{number[1].strip('+')}{number[2].lstrip('0')}.{(number[3] or '').rstrip('0')}"
+    return _PADDING.sub("", plain)
 
 
 def comparable(value: str) -> str | float:
@@ -97,6 +114,12 @@ def listing(values: list[str], most: int = 8) -> str:
 def quoted(value: str) -> str:
     """Quote a cell for a message: short, and with control characters made harmless."""
     return repr(value if len(value) <= 60 else f"{value[:57]}...")
+
+
+def numbered(noun: str, numbers: Sequence[int], most: int = 8) -> str:
+    """Write `row 2` or `rows 2, 5`."""
+    shown = ", ".join(map(str, numbers[:most])) + (" and others" if len(numbers) > most else "")
+    return f"{noun}{'' if len(numbers) == 1 else 's'} {shown}"
 
 
 def counted(amount: int, noun: str) -> str:

@@ -1,63 +1,38 @@
 """Splitting rows into people and conditions, each in the order in which it was run."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from latentia.arrays import Floats, Integers
 from latentia.errors import DataError
 from latentia.results import Estimate, Labels
 from latentia.tables import limits
-from latentia.tables.cells import Cells, as_strings, comparable, distinct, label, listing, quoted
+from latentia.tables.cells import (
+    Cells,
+    as_strings,
+    distinct,
+    listing,
+    quoted,
+    spelling,
+)
+from latentia.tables.factors import Factor, combined, repeated
+from latentia.tables.roles.parts import IDENTITIES
 from latentia.tables.table import Table
-from latentia.tables.values import numbers
+from latentia.tables.values.numbers import numbers
 
 _RESULT_COLUMNS = (*Estimate._fields, "model", "method")
 
 
-class Factor(NamedTuple):
-    """A column of labels: row i has `levels[codes[i]]`."""
-
-    codes: Integers
-    levels: list[str]
-
-    @classmethod
-    def of(cls, cells: Cells) -> "Factor":
-        """Code a column's labels in the order in which they first appear."""
-        codes, texts = distinct(cells)
-        merged, levels = distinct(np.array([label(cell) for cell in texts], dtype=object))
-        return cls(merged[codes], levels)
-
-    def at(self, row: int) -> str:
-        """Return one row's label."""
-        return self.levels[self.codes[row]]
-
-    def ranks(self) -> Integers:
-        """Return codes in numeric order if every label is a number, else as they appear."""
-        values = [float(v) if v.isdecimal() else comparable(v) for v in self.levels]
-        if all(isinstance(value, float) for value in values):
-            return np.argsort(np.argsort(values, kind="stable"))[self.codes]
-        return self.codes
-
-
-def combined(rows: int, *codes: Integers) -> Integers:
-    """Code each combination of some codes, in the order in which they first appear."""
-    together = np.zeros(rows, dtype=np.intp)
-    for column in codes:
-        together = pd.factorize(together * (column.max(initial=0) + 1) + column)[0]
-    return together
-
-
 def identities(table: Table) -> dict[str, Factor]:
     """Return the subject, session and run of each row, as far as the data give them."""
-    factors = {
-        role: Factor.of(table.cells[role])
-        for role in ("subject", "session", "run")
-        if role in table
-    }
+    factors: dict[str, Factor] = {}
+    for role in IDENTITIES:
+        if role in table:
+            column = next((part.names[role] for part in table.parts if role in part.names), role)
+            factors[role] = _labels(table, column, table.cells[role], factors.get("subject"))
     if subject := factors.get("subject"):
         if "" in subject.levels:
             table.refuse(
@@ -71,20 +46,44 @@ def identities(table: Table) -> dict[str, Factor]:
     return factors
 
 
+def _labels(table: Table, name: str, cells: Cells, within: Factor | None = None) -> Factor:
+    """Code a column. Labels that differ only in spelling, `within` one subject, are asked about."""
+    factor = Factor.of(cells)
+    same, spellings = distinct(np.array(list(map(spelling, factor.levels)), dtype=object))
+    if len(spellings) == len(factor.levels) or table.reading.labels == "keep":
+        return factor
+    if table.reading.labels == "merge":
+        first = np.unique(same, return_index=True)[1]
+        return Factor(same[factor.codes], [factor.levels[code] for code in first])
+    subject = [within.codes] if within else []
+    firsts = np.unique(combined(len(cells), *subject, factor.codes), return_index=True)[1]
+    alike = combined(len(cells), *subject, same[factor.codes])[firsts]
+    if pair := repeated(alike, np.zeros(len(alike))):
+        later, earlier = firsts[list(pair)]
+        raise DataError(
+            f"{table.place(later)}, column {quoted(name)}: {quoted(factor.at(later))} may be the "
+            f"same as {quoted(factor.at(earlier))} at {table.place(earlier)}. Join such labels "
+            "with --labels merge, or keep them apart with --labels keep."
+        )
+    return factor
+
+
 def _check_files(table: Table, subject: Factor) -> None:
     """Refuse a file that is a copy of another, and point out people who span files."""
-    seen: dict[int, str] = {}
-    files: Counter[int] = Counter()
+    seen: dict[int, int] = {}
+    files: dict[int, set[str]] = defaultdict(set)
+    roles = sorted(key for key in table.cells if ":" not in key or key.startswith("by:"))
     for part, rows in table.spans():
-        files.update(set(subject.codes[rows].tolist()))
-        roles = sorted(key for key in table.cells if ":" not in key or key.startswith("by:"))
-        content = hash(tuple(tuple(as_strings(table.cells[key][rows])) for key in roles))
-        if rows.stop - rows.start >= 20 and seen.setdefault(content, part.name) != part.name:
+        for code in set(subject.codes[rows].tolist()) if "subject" in part.names else ():
+            files[code].add(part.name)
+        columns = (tuple(as_strings(table.cells[key][rows])) for key in roles)
+        content = hash((*columns, *part.origin.columns.values()))
+        if rows.stop - rows.start >= 20 and seen.setdefault(content, rows.start) != rows.start:
             raise DataError(
-                f"{seen[content]} and {part.name} hold the same trials of the same subject, "
-                "which would count twice. Leave one out."
+                f"{table.place(seen[content])} and {table.place(rows.start)} start the same trials "
+                "of the same subject, which would count twice. Leave one out."
             )
-    if spread := [subject.levels[code] for code, count in files.items() if count > 1]:
+    if spread := [subject.levels[code] for code, names in files.items() if len(names) > 1]:
         table.notices.append(
             f"Joined several files for subject {listing(spread)}. If each file is another "
             "person, give --column subject= to use the files' names."
@@ -105,28 +104,10 @@ def trial_numbers(table: Table) -> Floats | None:
     return values
 
 
-def repeated(within: Integers, trial: Floats) -> tuple[int, int] | None:
-    """Return the first row whose trial number recurs `within` its code, and the earlier row."""
-    order = np.lexsort((trial, within))
-    same = (np.diff(within[order]) == 0) & (np.diff(trial[order]) == 0)
-    if not same.any():
-        return None
-    first = np.flatnonzero(same)[order[1:][same].argmin()]
-    return int(order[first + 1]), int(order[first])
-
-
-def blocks(table: Table) -> dict[str, Factor]:
-    """Return the columns, such as `block`, within which trials may be numbered afresh."""
-    return {
-        key.removeprefix("block:"): Factor.of(cells)
-        for key, cells in table.cells.items()
-        if key.startswith("block:")
-    }
-
-
 def grouping(table: Table, subject: Factor | None) -> dict[str, Factor]:
     """Return the columns that tell groups apart: the subject unless pooled, and `--by`."""
     factors = {"subject": subject} if subject and not table.reading.pool else {}
+    _keep_tasks_apart(table)
     for name in table.reading.by:
         if subject and table.role_of("by", name) == "subject":
             factors["subject"] = subject
@@ -134,14 +115,20 @@ def grouping(table: Table, subject: Factor | None) -> dict[str, Factor]:
         key = f"by_{name}" if name in _RESULT_COLUMNS else name
         if key != name:
             table.notices.append(f"Results have their own {name!r}, so yours is called {key!r}.")
-        factors[key] = Factor.of(table.column_for("by", name))
-    for name, factor in factors.items():
-        spellings = Counter(level.casefold() for level in factor.levels)
-        if alike := [level for level in factor.levels if spellings[level.casefold()] > 1]:
-            table.notices.append(
-                f"In {quoted(name)}, {listing(alike)} differ only in case and are kept apart."
-            )
+        factors[key] = _labels(table, name, table.column_for("by", name))
     return factors
+
+
+def _keep_tasks_apart(table: Table) -> None:
+    """Add to `--by` the columns that the format itself keeps apart, such as a BIDS task."""
+    for name in dict.fromkeys(name for part in table.parts for name in part.origin.apart):
+        if not table.merges(name) and (factor := table.unused_columns([name]).get(name)):
+            table.cells[f"by:{name}"] = np.array(factor.levels, dtype=object)[factor.codes]
+            table.reading = replace(table.reading, by=(*table.reading.by, name))
+            table.notices.append(
+                f"Each {name} is analysed apart: {listing(factor.levels)}. To pool them, give "
+                f"--merge {name}."
+            )
 
 
 def split(factors: dict[str, Factor], order: Integers) -> Iterator[tuple[Labels, Integers]]:

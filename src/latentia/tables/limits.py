@@ -30,9 +30,11 @@ LINE_BYTES = Limit(20_000_000, "bytes in a line", _NOT_A_TABLE)
 SHEET_CELLS = Limit(
     20_000_000, "cells in a sheet", "Delete stray cells far from the table, or save it as CSV."
 )
+TABLE_CELLS = Limit(100_000_000, "cells", "Save only the columns that you need.")
 ROWS = Limit(5_000_000, "rows", _SPLIT)
 SHARED_ROWS = Limit(20_000_000, "rows", "Give --by a column with fewer values in a run.")
 COLUMNS = Limit(20_000, "columns", _NOT_A_TABLE)
 FILES = Limit(10_000, "files", _SPLIT)
+SECTIONS = Limit(20_000, "files, sheets and repeated headers", _SPLIT)
 GROUPS = Limit(10_000, "groups", "Check the subject and --by columns, or narrow it with --where.")
 SETTINGS_BYTES = Limit(1_000_000, "bytes", "Check that it is a settings file.")

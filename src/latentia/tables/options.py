@@ -13,7 +13,7 @@ import numpy as np
 from latentia.arrays import Mask
 from latentia.errors import require, require_choice
 from latentia.tables.cells import Cells, comparable, distinct, is_missing, text, word
-from latentia.tables.headers import SECONDS
+from latentia.tables.roles.names import SECONDS
 
 
 class ReadOptions(TypedDict, total=False):
@@ -22,8 +22,8 @@ class ReadOptions(TypedDict, total=False):
     Attributes
     ----------
     column
-        The column that takes a role, as `{"time": "key.rt"}` or `"time=key.rt"`. An empty name
-        leaves the role unfilled.
+        The column that takes a role, as `{"time": "key.rt"}` or `"time=key.rt"`, or its number
+        from 1. An empty name leaves the role unfilled.
     yes
         The response or outcome values that mean yes; every other value means no.
     blank
@@ -34,24 +34,33 @@ class ReadOptions(TypedDict, total=False):
         Columns that split each subject's data further.
     pool
         Whether to merge the subjects.
+    merge
+        Columns whose values may be merged: one that looks like people or runs, or BIDS tasks.
+    labels
+        `"merge"` or `"keep"`, for labels such as `01` and `1` that differ only in spelling.
+    missing
+        The codes for a missing value, such as -999, or `"none"`. By default they are recognised.
     sheet
-        A workbook's sheet, by name or number from 1, or `"all"`.
+        A sheet or variable, by name or number from 1, or `"all"`.
     decimal
         `"comma"` or `"point"`, for numbers such as 1,250 that can be read both ways.
     duration_unit, time_unit
-        `"s"`, `"ms"`, `"us"` or `"min"`. Times are converted to the unit of durations.
+        `"s"`, `"ms"`, `"us"`, `"min"` or `"frames"`. Times take the unit of durations.
     frames
         Durations are in frames, at this rate in Hz.
     slider
         The two ends of the scale of estimates.
     """
 
-    column: Mapping[str, str | None] | Sequence[str] | None
+    column: Mapping[str, str | int | None] | Sequence[str] | None
     yes: str | float | Sequence[str | float] | None
     blank: str | None
     where: Mapping[str, Any] | Sequence[str] | None
     by: Sequence[str] | None
     pool: bool
+    merge: Sequence[str] | None
+    labels: str | None
+    missing: str | float | Sequence[str | float] | None
     sheet: str | int | None
     decimal: str | None
     duration_unit: str | None
@@ -121,6 +130,9 @@ class Reading:
     where: tuple[Condition, ...]
     by: tuple[str, ...]
     slider: tuple[float, ...]
+    merge: tuple[str, ...]
+    missing: tuple[str, ...]
+    labels: str | None = None
     blank: str | None = None
     pool: bool = False
     sheet: str | None = None
@@ -138,8 +150,9 @@ class Reading:
         for name, valid in (
             ("blank", ("no", "skip")),
             ("decimal", ("comma", "point")),
-            ("duration_unit", tuple(SECONDS)),
-            ("time_unit", tuple(SECONDS)),
+            ("labels", ("merge", "keep")),
+            ("duration_unit", (*SECONDS, "frames")),
+            ("time_unit", (*SECONDS, "frames")),
         ):
             if name in given:
                 require_choice(f"--{name.replace('_', '-')}", given[name], valid)
@@ -148,7 +161,10 @@ class Reading:
                 _is_finite(given["frames"]) and given["frames"] > 0,
                 "--frames takes the display's rate in Hz, such as 60.",
             )
-            require("duration_unit" not in given, "Give --frames or --duration-unit, not both.")
+            require(
+                given.get("duration_unit", "frames") == "frames",
+                "Give --frames or --duration-unit, not both.",
+            )
         slider = tuple(_several(given.get("slider", ())))
         require(
             not slider
@@ -157,12 +173,12 @@ class Reading:
         )
         given.update(
             column=_columns(given.get("column", {}), list(roles)),
-            yes=tuple(map(text, _several(given.get("yes", ())))),
             where=_conditions(given.get("where", ())),
-            by=tuple(dict.fromkeys(map(text, _several(given.get("by", ()))))),
             slider=tuple(map(float, slider)),
             sheet=text(given.get("sheet")) or None,
         )
+        for name in ("yes", "by", "merge", "missing"):
+            given[name] = tuple(dict.fromkeys(map(text, _several(given.get(name, ())))))
         return cls(**given)
 
     def settings(self) -> dict[str, Any]:

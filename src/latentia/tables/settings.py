@@ -11,7 +11,7 @@ from latentia.errors import SettingsError, suggestion
 from latentia.files import FilePath
 from latentia.tables import limits
 from latentia.tables.cells import quoted
-from latentia.tables.sources import encoding_of, read_bytes
+from latentia.tables.formats.content import encoding_of, read_bytes
 
 _Model = TypeVar("_Model", bound=BaseModel)
 

@@ -1,52 +1,74 @@
-"""From what the user named to files, and from a file to its bytes."""
+"""From what the user named to files, and what their names and neighbours say about them."""
 
 import glob
-import gzip
-import io
+import json
 import os
 import re
-import sys
-import zlib
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from functools import partial
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any, NamedTuple, TypeAlias, cast
+from typing import Any, NamedTuple, TypeAlias, cast
 
 import pandas as pd
 
 from latentia.errors import DataError, require
 from latentia.files import FilePath
 from latentia.tables import limits
+from latentia.tables.cells import listing
+from latentia.tables.formats.content import read_bytes
+from latentia.tables.roles.names import known_unit
 
 Source: TypeAlias = "pd.DataFrame | FilePath | Sequence[pd.DataFrame | FilePath]"
 """A DataFrame, a file, a folder, a wildcard or `-` for standard input; or several of them."""
 
-_DATA_FILE = re.compile(r"\.(csv|tsv|txt|dat|xls[xmb]?|ods|jsonl?|ndjson)(\.gz)?$", re.IGNORECASE)
+_PROGRAMS_OWN = r"mat|z?sav|rds|rda|rdata|parquet"
+_DATA_FILE = re.compile(
+    rf"\.(?:csv|tsv|txt|dat|xls[xmb]?|ods|jsonl?|ndjson|({_PROGRAMS_OWN}))(?:\.gz|\.bz2|\.xz)?$",
+    re.IGNORECASE,
+)
 _NOT_DATA = re.compile(r"[.~]|(readme|licen[cs]e|changes)\b", re.IGNORECASE)
-_BIDS_NAME = re.compile(r"(sub-[^\W_]+)(?:_(ses-[^\W_]+))?_task-")
-_CODECS = ["utf_8", "utf_16", "cp1252"]  # strictest first: most bytes are valid in the last
-_BLOCK_BYTES = 1 << 20
-_SMALL_BYTES = 32 * _BLOCK_BYTES
+_BIDS_NAME = re.compile(r"(sub-[^\W_]+)(?:_(ses-[^\W_]+))?((?:_[a-z]+-[^\W_]+)*)")
+_BIDS_APART = ("task", "acq")
 
 
 class Input(NamedTuple):
-    """One file or DataFrame, with the subject and session that its name implies."""
+    """One file or DataFrame, with what its name and the files beside it imply.
+
+    Attributes
+    ----------
+    name
+        What to call it in a message.
+    content
+        None stands for standard input.
+    subject, session
+        For a table that has no such column.
+    columns
+        Columns with one value for the whole file: the entities of a BIDS name.
+    apart
+        The columns whose values are analysed apart, unless the user merges them.
+    units
+        The units of columns, by name.
+    one_person
+        Whether the file is known to hold only one.
+    is_sheet
+        Whether it stands for one of several tables in its file.
+    """
 
     name: str
     content: "Path | pd.DataFrame | None"
     subject: str = ""
     session: str = ""
+    columns: Mapping[str, str] = {}
+    apart: tuple[str, ...] = ()
+    units: Mapping[str, str] = {}
+    one_person: bool = False
+    is_sheet: bool = False
 
-    @property
-    def is_file(self) -> bool:
-        """Whether output could overwrite it."""
-        return isinstance(self.content, Path)
 
-
-def inputs(source: Source) -> list[Input]:
-    """List what `source` names, each file once. Content that is None is standard input."""
+def inputs(source: Source) -> tuple[list[Input], list[str]]:
+    """List what `source` names, each file once, with notices of what was passed over."""
     listed = isinstance(source, Iterable) and not isinstance(source, pd.DataFrame | str | dict)
     items: list[Any] = list(cast("Iterable[object]", source)) if listed else [source]
     require(
@@ -54,6 +76,7 @@ def inputs(source: Source) -> list[Input]:
         "No data were given. Name a file, a folder or a DataFrame.",
     )
     found: dict[object, Input] = {}
+    notices: list[str] = []
     several = len(items) > 1
     for number, item in enumerate(items, 1):
         if isinstance(item, pd.DataFrame):
@@ -67,21 +90,23 @@ def inputs(source: Source) -> list[Input]:
             found[item] = Input("standard input", None)
             continue
         try:
-            paths = _expand(os.fspath(item))
-        except (OSError, RuntimeError) as error:
+            paths = _expand(os.fspath(item), notices)
+            several |= paths != [Path(item).expanduser()]
+            for path in paths:
+                # A name need not be in the locale's encoding, or in any.
+                name = os.fsencode(path).decode(errors="backslashreplace")
+                found.setdefault(path.resolve(), Input(name, path))
+        except (OSError, RuntimeError, UnicodeError) as error:
             raise DataError(f"Cannot read {str(item)[:200]!r}. Check the name.") from error
-        several |= paths != [Path(item).expanduser()]
-        for path in paths:
-            found.setdefault(path.resolve(), Input(str(path), path))
         limits.FILES.check(len(found), "The input")
-    return _with_subjects(list(found.values()), several)
+    return _described(list(found.values()), several), notices
 
 
-def _expand(name: str) -> list[Path]:
+def _expand(name: str, notices: list[str]) -> list[Path]:
     path = Path(name).expanduser()
     if path.is_dir():
-        paths = _folder(path)
-        problem = "holds no data files (CSV, TSV, text, JSON or workbooks)"
+        paths = _folder(path, notices)
+        problem = "holds no data files (text, JSON, workbooks, MATLAB, SPSS, R or Parquet)"
     elif path.exists():
         return [path]
     else:  # Windows leaves wildcards to the program
@@ -93,85 +118,71 @@ def _expand(name: str) -> list[Path]:
     return sorted(paths, key=_natural)
 
 
-def _folder(folder: Path) -> list[Path]:
-    if (folder / "dataset_description.json").exists():
-        return [p for kind in ("events", "beh") for p in folder.glob(f"sub-*/**/*_{kind}.tsv*")]
+def _folder(folder: Path, notices: list[str]) -> list[Path]:
+    patterns = (f"sub-*/**/sub-*_{kind}.tsv*" for kind in ("events", "beh"))
+    if events := [path for pattern in patterns for path in folder.glob(pattern)]:
+        return events
     for pattern in ("*", "*/*", "*/*/*"):
         files = {
-            path
+            path: kind
             for path in folder.glob(pattern)
-            if _DATA_FILE.search(path.name)
+            if (kind := _DATA_FILE.search(path.name))
             and not any(map(_NOT_DATA.match, path.relative_to(folder).parts))
             and path.is_file()
         }
-        if files:  # a JSON file beside a TSV file of the same name only describes it
-            return [p for p in files if p.suffix != ".json" or p.with_suffix(".tsv") not in files]
+        # A JSON file beside a TSV file of the same name only describes it.
+        plain = [
+            path
+            for path, kind in files.items()
+            if not kind[1] and (path.suffix != ".json" or path.with_suffix(".tsv") not in files)
+        ]
+        stems = {path.with_name(_stem(path.name)) for path in plain}
+        own = [
+            p for p, kind in files.items() if kind[1] and p.with_name(_stem(p.name)) not in stems
+        ]
+        if len(own) >= max(len(plain), 1):
+            return plain + own
+        if own:  # most likely an analysis, which holds the same trials again
+            notices.append(f"Left out {listing([p.name for p in own])}; name a file to read it.")
+        if plain:
+            return plain
     return []
+
+
+def _stem(name: str) -> str:
+    return _DATA_FILE.sub("", name) or name
 
 
 def _natural(path: Path) -> list[str]:
     return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", str(path))]
 
 
-def _with_subjects(found: list[Input], several: bool) -> list[Input]:
-    stems = [_DATA_FILE.sub("", Path(item.name).name) for item in found]
+def _described(found: list[Input], several: bool) -> list[Input]:
+    stems = [_stem(Path(item.name).name) for item in found]
     uses = Counter(stems)
     named = []
     for item, stem in zip(found, stems, strict=True):
-        if bids := _BIDS_NAME.match(stem):
-            named.append(item._replace(subject=bids[1], session=bids[2] or ""))
+        if (bids := _BIDS_NAME.match(stem)) and "_task-" in bids[3]:
+            entities = dict(pair.split("-") for pair in bids[3].split("_")[1:])
+            item = item._replace(subject=bids[1], session=bids[2] or "", columns=entities)
+            named.append(item._replace(apart=_BIDS_APART, units=_units(item), one_person=True))
         else:  # p1/data.csv and p2/data.csv are two people
             subject = stem if uses[stem] == 1 else Path(item.name).as_posix()
             named.append(item._replace(subject=subject if several else ""))
     return named
 
 
-def read_bytes(path: Path | None, name: str, limit: limits.Limit = limits.FILE_BYTES) -> bytes:
-    """Return the content of a file, or of standard input, unpacked if it is gzip."""
-    try:
-        if path is None:
-            data = _bounded(sys.stdin.buffer, name, limit)
-        else:
-            limit.check(path.stat().st_size, name)
-            with path.open("rb") as stream:
-                data = _bounded(stream, name, limit)
-    except OSError as error:
-        raise DataError(
-            f"Cannot read {name}: {error.strerror}. Check the name, and that no program holds it."
-        ) from error
-    return _unpacked(data, name) if data.startswith(b"\x1f\x8b") else data
-
-
-def _bounded(stream: IO[bytes], name: str, limit: limits.Limit) -> bytes:
-    content = io.BytesIO()
-    for block in iter(partial(stream.read, _BLOCK_BYTES), b""):
-        content.write(block)
-        limit.check(content.tell(), name)
-    return content.getvalue()
-
-
-def _unpacked(data: bytes, name: str) -> bytes:
-    try:
-        with gzip.GzipFile(fileobj=io.BytesIO(data)) as stream:
-            start = stream.read(_SMALL_BYTES)
-            if len(start) < _SMALL_BYTES:
-                return start
-            # Seeking measures the content without holding it in memory.
-            size = stream.seek(limits.UNPACKED_BYTES.most + 1)
-            limits.UNPACKED_BYTES.check(size, name)
-            stream.seek(0)
-            return stream.read(size)
-    except (OSError, EOFError, zlib.error) as error:
-        raise DataError(f"{name} is a damaged gzip file. Copy or compress it again.") from error
-
-
-def encoding_of(data: bytes, name: str) -> str:
-    """Return the codec that reads `data` as text."""
-    from charset_normalizer import from_bytes
-
-    # Tables look like noise, so the score for noise must neither reject nor rank a codec.
-    matches = from_bytes(data, cp_isolation=_CODECS, threshold=10, preemptive_behaviour=False)
-    possible = [codec for match in matches for codec in match.could_be_from_charset]
-    if not possible:
-        raise DataError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
-    return min(possible, key=_CODECS.index).replace("utf_8", "utf_8_sig")
+def _units(item: Input) -> dict[str, str]:
+    """Return the units in a BIDS file's sidecar, and in the one that its whole task shares."""
+    path = item.content
+    assert isinstance(path, Path)
+    stem = _stem(path.name)
+    shared = f"task-{item.columns['task']}_{stem.rpartition('_')[2]}.json"
+    roots = [p.parent for p in path.absolute().parents if p.name == item.subject]
+    units = {}
+    for sidecar in (*(root / shared for root in roots[:1]), path.with_name(f"{stem}.json")):
+        with suppress(ValueError, AttributeError, RecursionError):  # absent, or not a sidecar
+            for name, about in json.loads(read_bytes(sidecar, "", limits.SETTINGS_BYTES)).items():
+                if isinstance(about, dict) and isinstance(unit := about.get("Units"), str):
+                    units[name] = unit if (known := known_unit(unit)) is None else known
+    return units

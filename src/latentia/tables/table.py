@@ -1,21 +1,35 @@
 """The rows of every input as one table that remembers where each came from."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import pairwise
+from pathlib import Path
 from typing import NoReturn, TypeVar
 
 import numpy as np
-from tqdm import tqdm
+import pandas as pd
 
-from latentia.arrays import Mask
+from latentia.arrays import Integers, Mask
 from latentia.errors import DataError
 from latentia.results import Labels
-from latentia.tables import limits
-from latentia.tables.cells import Cells, as_strings, counted, distinct, listing, quoted, text
+from latentia.tables.cells import (
+    Cells,
+    as_strings,
+    counted,
+    distinct,
+    label,
+    listing,
+    quoted,
+    spelling,
+    text,
+)
 from latentia.tables.dataset import Dataset
-from latentia.tables.extraction import Part, extract
-from latentia.tables.headers import Layout, name_and_unit
+from latentia.tables.factors import Factor
 from latentia.tables.options import Condition, Reading, ReadOptions
+from latentia.tables.roles.joining import read_study
+from latentia.tables.roles.layout import Layout
+from latentia.tables.roles.names import parse_name
+from latentia.tables.roles.parts import IDENTITIES, JOINED, Part
 from latentia.tables.sources import Input, Source, inputs
 
 _Data = TypeVar("_Data")
@@ -30,23 +44,41 @@ class Table:
         Each column, keyed as in `Part`. It is blank where a file lacks it.
     part, row
         For each row, its index into `parts` and its number there.
+    ignored
+        The roles that have a column, which the analysis does not use.
     """
 
     def __init__(self, source: Source, layout: Layout, options: ReadOptions) -> None:
-        self.reading = Reading.check(options, layout.names)
-        self.parts = _read_parts(inputs(source), layout, self.reading)
+        self.layout, self.reading = layout, Reading.check(options, layout.names)
+        found, self.notices = inputs(source)
+        self._paths = [str(item.content) for item in found if isinstance(item.content, Path)]
+        self.parts, account = read_study(self._wanted(found), layout, self.reading)
+        self.notices[:0] = account
         self.part = np.repeat(np.arange(len(self.parts)), [len(p.row) for p in self.parts])
         self.row = np.concatenate([part.row for part in self.parts])
-        self.notices = _account(self.parts, layout)
-        self.needed = self.parts[0].needed
-        for part in self.parts:
-            _label_from_name(part, self.notices)
+        self.needed = max((part.header.form.needed for part in self.parts), key=len)
         keys = dict.fromkeys(key for part in self.parts for key in part.cells)
-        self.cells = {key: _joined(self.parts, key) for key in keys}
+        self.cells = {k: _joined(self.parts, [p.cells.get(k) for p in self.parts]) for k in keys}
         for part in self.parts:
             part.cells = {}
-        self.unused: set[str] = set()
+        self.ignored: set[str] = set()
+        self._index = np.arange(len(self.row))
         self._left_out: list[str] = []
+        if self.reading.missing:
+            for role in self.cells.keys() & layout.names.keys() - {*IDENTITIES, "trial"}:
+                self.empty(role, Condition(role, "=", self.reading.missing).holds(self.cells[role]))
+
+    def _wanted(self, found: list[Input]) -> list[Input]:
+        """Apply `--where` to BIDS names, since the files of other tasks have other columns."""
+        for condition in self.reading.where:
+            values = [item.columns.get(condition.column) for item in found]
+            met = condition.holds(np.array([value or "" for value in values], dtype=object))
+            if None not in values and met.any() and not met.all():
+                self.notices.append(
+                    f"Left out {counted((~met).sum(), 'file')} by --where {condition}."
+                )
+                found = [item for item, kept in zip(found, met, strict=True) if kept]
+        return found
 
     def __len__(self) -> int:
         return len(self.row)
@@ -57,7 +89,33 @@ class Table:
     @property
     def name(self) -> str:
         """What to call the whole input in a message."""
-        return self.parts[0].name if len(self.parts) == 1 else "The input"
+        return "The input" if self.several_files else self.parts[0].name
+
+    @cached_property
+    def several_files(self) -> bool:
+        """Whether the rows come from more than one file or sheet."""
+        return not all(part.continues for part in self.parts[1:])
+
+    @property
+    def file(self) -> Integers:
+        """For each row, a number for its file or sheet, which may have several parts."""
+        return np.cumsum([not part.continues for part in self.parts])[self.part] - 1
+
+    def unused_columns(self, names: Iterable[str] = ()) -> dict[str, Factor]:
+        """Return the columns that have no role, and several values that could be labels."""
+        found = {}
+        for name in names or dict.fromkeys(name for part in self.parts for name in part.unused):
+            if name == JOINED and not any(part.continues for part in self.parts):
+                continue
+            pieces = [part.unused[name]() if name in part.unused else None for part in self.parts]
+            cells = _joined(self.parts, pieces)[self._index]
+            if 1 < len(pd.unique(cells)) <= max(len(cells) / 2, 10):
+                found[name] = Factor.of(cells)
+        return found
+
+    def merges(self, name: str) -> bool:
+        """Tell whether `--merge` names a column."""
+        return any(parse_name(name).key == parse_name(own).key for own in self.reading.merge)
 
     def spans(self) -> Iterator[tuple[Part, slice]]:
         """Yield each file that has rows, with those rows."""
@@ -92,7 +150,7 @@ class Table:
         self._left_out.append(f"{counted(rows.sum(), 'row')} {reason}")
         self.notices.append(f"Left out {self._left_out[-1]} ({self.example(rows)}).")
         keep = ~rows
-        self.part, self.row = self.part[keep], self.row[keep]
+        self.part, self.row, self._index = self.part[keep], self.row[keep], self._index[keep]
         self.cells = {key: cells[keep] for key, cells in self.cells.items()}
 
     def place(self, index: int) -> str:
@@ -102,7 +160,7 @@ class Table:
     def example(self, rows: Mask) -> str:
         """Point to the first of some rows."""
         first = int(rows.argmax())
-        place = self.place(first) if len(self.parts) > 1 else f"row {self.row[first]}"
+        place = self.place(first) if self.several_files else f"row {self.row[first]}"
         return f"first: {place}" if rows.sum() > 1 else place
 
     def refuse(self, rows: Mask, role: str, problem: str) -> None:
@@ -130,27 +188,30 @@ class Table:
 
     def dataset(self, groups: Sequence[tuple[Labels, _Data]], unit: str = "") -> Dataset[_Data]:
         """Return the groups with the account of how they were read."""
-        used = set(self.part.tolist()) if len(self.parts) > 1 else {0}
-        if unused := [part.name for i, part in enumerate(self.parts) if i not in used]:
+        used = {part.name for part, _ in self.spans()}
+        if self.several_files and (unused := [p.name for p in self.parts if p.name not in used]):
             self.notices.append(f"No trials came from {listing(unused)}.")
-        paths = [p.origin.name for p in self.parts if p.origin.is_file]
         return Dataset(
             tuple(groups),
             tuple(dict.fromkeys(self.notices)),
-            tuple(dict.fromkeys(paths)),
+            tuple(self._paths),
             self.reading.settings(),
             unit,
             {
-                role: name_and_unit(name)[0]
+                role: parse_name(name).text
                 for part in reversed(self.parts)
                 for role, name in part.names.items()
-                if ":" not in role and role not in self.unused
+                if ":" not in role and role not in self.ignored
             },
         )
 
     def meets(self, condition: Condition) -> Mask:
         """Tell which rows meet a `--where`; refuse one that none does."""
         cells = self.column_for("where", condition.column)
+        if self.reading.labels == "merge" and condition.relation in ("=", "!="):
+            wanted = set(map(spelling, condition.values))
+            alike = (cell for cell in distinct(cells)[1] if spelling(label(cell)) in wanted)
+            condition = condition._replace(values=tuple(dict.fromkeys((*condition.values, *alike))))
         met = condition.holds(cells)
         if len(met) and not met.any():
             raise DataError(
@@ -163,62 +224,16 @@ class Table:
         """Leave out the rows that fail `--where`, except those marked in the column `spare`."""
         for condition in self.reading.where:
             met = self.meets(condition)
-            if met.all():
+            if met.all() and condition.column not in self.parts[0].origin.columns:
                 self.notices.append(f"--where {condition} leaves out no rows.")
             self.leave_out(~(met | self.cells[spare] if spare else met), f"by --where {condition}")
 
 
-def _read_parts(found: list[Input], layout: Layout, reading: Reading) -> list[Part]:
-    parts: list[Part] = []
-    rows = 0
-    if len(found) > 1:
-        found = tqdm(found, "Reading", unit=" files", delay=2, leave=False, disable=None)
-    for item in found:
-        for part in extract(item, layout, reading):
-            rows += len(part.row)
-            limits.ROWS.check(rows, "The input")
-            parts.append(part)
-            if part.needed != parts[0].needed:
-                raise DataError(
-                    f"{parts[0].name} has {' and '.join(parts[0].needed)} columns, but {part.name} "
-                    f"has {' and '.join(part.needed)}. Name them alike, or analyse them apart."
-                )
-    return parts
-
-
-def _account(parts: list[Part], layout: Layout) -> list[str]:
-    """Say which column took which role, once for all the files that agree."""
-    alike: dict[str, list[Part]] = {}
-    for part in parts:
-        roles = ", ".join(
-            role if part.names[role] == role else f"{role} from {quoted(part.names[role])}"
-            for role in layout.names
-            if role in part.names
-        )
-        alike.setdefault(roles, []).append(part)
-    return [
-        f"Read {counted(sum(len(part.row) for part in same), 'row')} of {same[0].name}"
-        + (f" and {counted(len(same) - 1, 'other')}" if len(same) > 1 else "")
-        + f": {roles}."
-        for roles, same in alike.items()
-    ] + [notice for part in parts for notice in part.notices]
-
-
-def _label_from_name(part: Part, notices: list[str]) -> None:
-    """Where a file has no subject or session of its own, use the one that its name gives."""
-    for role, implied in (("subject", part.origin.subject), ("session", part.origin.session)):
-        if role in part.cells and not any(value.strip() for value in distinct(part.cells[role])[1]):
-            del part.cells[role], part.names[role]
-            notices.append(f"The {role} column of {part.name} is empty, so it is not used.")
-        if implied and role not in part.cells:
-            part.cells[role] = np.full(len(part.row), implied, dtype=object)
-            notices.append(
-                f"The {role} is the name of the file or sheet, where no column gives it."
-            )
-
-
-def _joined(parts: list[Part], key: str) -> Cells:
-    columns = [part.cells.get(key, np.full(len(part.row), "", dtype=object)) for part in parts]
+def _joined(parts: list[Part], found: list[Cells | None]) -> Cells:
+    columns = [
+        np.full(len(part.row), "", dtype=object) if cells is None else cells
+        for part, cells in zip(parts, found, strict=True)
+    ]
     if len({column.dtype for column in columns}) > 1:
         columns = [as_strings(column) for column in columns]
     return np.concatenate(columns)

@@ -13,14 +13,17 @@ from latentia.arrays import Floats, Integers, Mask
 from latentia.errors import DataError, require
 from latentia.results import Labels
 from latentia.tables import Dataset, ReadOptions, Source, limits
-from latentia.tables.cells import blank, comparable, counted, distinct, is_missing, quoted, word
-from latentia.tables.grouping import Factor, combined, grouping, identities, split
-from latentia.tables.headers import SESSION, SUBJECT, TRIAL, Form, Layout, Names
-from latentia.tables.proportions import proportions
+from latentia.tables.cells import blank, comparable, counted, distinct, is_missing, word
+from latentia.tables.factors import Factor, combined
+from latentia.tables.grouping import grouping, identities, split, trial_numbers
+from latentia.tables.roles.layout import SESSION, SUBJECT, TRIAL, Form, Layout, Names
 from latentia.tables.table import Table
-from latentia.tables.values import numbers_or_percentages, two_options, yes_or_no
+from latentia.tables.values.answers import two_options, yes_or_no
+from latentia.tables.values.proportions import proportions
+from latentia.tracking.data.hidden_runs import ask_about_columns
 from latentia.tracking.data.run_order import UNSCORED, select_flashes, sequence
 from latentia.tracking.data.runs import Runs
+from latentia.tracking.data.slider_scale import ask_if_choices, slider_positions
 
 Need = Sequence[str | tuple[str, ...]]
 
@@ -81,9 +84,8 @@ def read_runs(
     """
     table = _table(source, need, reading)
     known = identities(table)
-    columns = _columns(table, known.get("subject"))
     factors = grouping(table, known.get("subject"))
-    run, order = sequence(table, known, factors)
+    columns, run, order = _flashes(table, known, factors)
     groups: list[tuple[Labels, Runs]] = []
     for labels, own, rows in _whole_runs(table, factors, run, order):
         runs = _runs(columns, known, run, rows, named_by_subject="subject" not in factors)
@@ -115,9 +117,8 @@ def read_sequences(
     table = _table(source, ("outcome",), reading, keep_others=True)
     table.cells.pop("estimate", None)
     known = identities(table)
-    columns = _columns(table, known.get("subject"))
+    columns, run, order = _flashes(table, known, grouping(table, known.get("subject")))
     outcome, probability = columns["outcome"], columns.get("probability")
-    run, order = sequence(table, known, grouping(table, known.get("subject")))
     kept = {role: np.array(f.levels, dtype=object)[f.codes] for role, f in known.items()}
     if "trial" in table:
         kept["trial"] = table.cells["trial"]
@@ -161,7 +162,7 @@ def _table(source: Source, need: Need, reading: ReadOptions, keep_others: bool =
     if "choice" in need:
         spare = tuple(role for role in spare if role != "estimate")
     forms = tuple(Form(way, ("subject", "session", "run", "trial", *spare)) for way in ways)
-    table = Table(source, Layout(_NAMES, forms, spare, keep_others), reading)
+    table = Table(source, Layout(_NAMES, forms, spare, keep_others=keep_others), reading)
     options = table.reading
     require(
         not (options.duration_unit or options.time_unit or options.frames),
@@ -179,7 +180,17 @@ def _table(source: Source, need: Need, reading: ReadOptions, keep_others: bool =
     return table
 
 
-def _columns(table: Table, subject: Factor | None) -> dict[str, Floats]:
+def _flashes(
+    table: Table, known: dict[str, Factor], factors: dict[str, Factor]
+) -> tuple[dict[str, Floats], Integers, Integers]:
+    """Return the values of each role, each row's run, and the order that lays runs end to end."""
+    columns = _columns(table, combined(len(table), table.part, *(f.codes for f in known.values())))
+    trial = trial_numbers(table)
+    ask_about_columns(table, columns, known, factors, trial)
+    return columns, *sequence(table, known, factors, trial)
+
+
+def _columns(table: Table, run: Integers) -> dict[str, Floats]:
     """Return the values of each role. One that is not needed never stops the work."""
     found = {"outcome": _outcomes(table)}
     if "choice" in table:
@@ -187,7 +198,7 @@ def _columns(table: Table, subject: Factor | None) -> dict[str, Floats]:
     for role in ("estimate", "probability"):
         try:
             if role in table:
-                found[role] = _scaled(table, role, subject)
+                found[role] = _scaled(table, role, found["outcome"], run)
         except DataError as error:
             if role in table.needed or role in table.reading.column:
                 raise
@@ -195,11 +206,11 @@ def _columns(table: Table, subject: Factor | None) -> dict[str, Floats]:
     for role in table.needed:
         _report_missing(table, role, found[role])
     if "estimate" in table.needed:
-        _ask_if_choices(table, found["estimate"])
+        ask_if_choices(table, found["estimate"])
     if "probability" not in table.needed and np.isnan(found.get("probability", 0)).any():
         table.notices.append("The probability is not used, since some flashes lack one.")
         del found["probability"]
-    table.unused |= {"estimate", "probability"} - found.keys()
+    table.ignored |= {"estimate", "probability"} - found.keys()
     return found
 
 
@@ -215,27 +226,14 @@ def _outcomes(table: Table) -> Floats:
         ) from error
 
 
-def _ask_if_choices(table: Table, estimate: Floats) -> None:
-    if table.reading.slider or ((estimate > 0) & (estimate < 1)).any():
-        return
-    if np.nanmax(numbers_or_percentages(table, "estimate")[0]) == 1:
-        name = quoted(table.parts[0].names["estimate"])
-        raise DataError(
-            f"{table.name}: column {name} holds only zeros and ones. If they are choices, each "
-            f"made before its row's outcome, use `tracking fit` with --column choice={name}. If "
-            "they are the ends of a slider, give --slider 0 1."
-        )
-
-
-def _scaled(table: Table, role: str, subject: Factor | None) -> Floats:
+def _scaled(table: Table, role: str, outcome: Floats, run: Integers) -> Floats:
     if role == "probability":
-        return proportions(table, role, subject, "Correct it.")
-    remedy = "Correct it, or give the ends of the scale with --slider LOW HIGH."
+        return proportions(table, role, run, "Correct it.").values
     if UNSCORED in table:
         with suppress(DataError):
-            return proportions(table, role, subject, remedy, table.reading.slider)
+            return slider_positions(table, outcome, run)
         table.empty(role, table.cells[UNSCORED])  # --where may be there to exclude the bad cells
-    return proportions(table, role, subject, remedy, table.reading.slider)
+    return slider_positions(table, outcome, run)
 
 
 def _report_missing(table: Table, role: str, values: Floats) -> None:

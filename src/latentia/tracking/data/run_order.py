@@ -4,13 +4,8 @@ import numpy as np
 
 from latentia.arrays import Floats, Integers, Mask
 from latentia.tables.cells import blank, counted, quoted
-from latentia.tables.grouping import (
-    Factor,
-    blocks,
-    combined,
-    repeated,
-    trial_numbers,
-)
+from latentia.tables.factors import Factor, combined, repeated
+from latentia.tables.structure import splits
 from latentia.tables.table import Table
 
 UNSCORED = "kept:unscored"
@@ -33,7 +28,7 @@ def select_flashes(table: Table) -> None:
     within = np.array([table.role_of("where", c.column) in _WITHIN_RUNS for c in conditions])
     kept = ~unmet.any(axis=0)
     keys = [Factor.of(table.cells[r]).codes for r in ("subject", "session", "run") if r in table]
-    run = combined(len(table), table.part, *keys)
+    run = combined(len(table), table.file, *keys)
     row = np.arange(len(table))
     first, last = np.full(run.max() + 1, len(table)), np.full(run.max() + 1, -1)
     np.minimum.at(first, run[kept], row[kept])
@@ -56,18 +51,18 @@ def select_flashes(table: Table) -> None:
 
 def _add_files(table: Table, known: dict[str, Factor]) -> None:
     """Make each file a session, or else a run, where it would otherwise run on from another."""
-    if len(table.parts) == 1:
+    if not table.several_files:
         return
     codes = [factor.codes for factor in known.values()]
-    spanning = combined(len(table), *codes, table.part).max() > combined(len(table), *codes).max()
+    spanning = combined(len(table), *codes, table.file).max() > combined(len(table), *codes).max()
     free = [role for role in ("session", "run") if role not in known]
     if spanning and free:
-        known[free[0]] = Factor(table.part, [part.name for part in table.parts])
+        known[free[0]] = Factor(table.file, [p.name for p in table.parts if not p.continues])
         table.notices.append(f"Each file is a {free[0]} of its own.")
 
 
 def sequence(
-    table: Table, known: dict[str, Factor], factors: dict[str, Factor]
+    table: Table, known: dict[str, Factor], factors: dict[str, Factor], trial: Floats | None
 ) -> tuple[Integers, Integers]:
     """Return each row's run, and the order that lays the runs end to end.
 
@@ -80,12 +75,13 @@ def sequence(
             _refuse_unlabelled(table, role, known[role])
     keys = [known[role].ranks() for role in ("run", "session", "subject") if role in known]
     run = combined(len(table), *keys)
-    trial = trial_numbers(table)
     if trial is None:
         _refuse_broken_runs(table, known, run)
         return run, np.lexsort((np.arange(len(table)), *keys))
     if repeated(run, trial):
         run = combined(len(table), run, *(factor.codes for factor in factors.values()))
+        if table.reading.merge and repeated(run, trial):  # one sequence, counted afresh in parts
+            return run, np.lexsort((np.arange(len(table)), run, *keys))
         _refuse_repeats(table, run, trial)
     order = np.lexsort((trial, run, *keys))
     within = np.diff(run[order]) == 0
@@ -105,9 +101,9 @@ def sequence(
 def _refuse_repeats(table: Table, run: Integers, trial: Floats) -> None:
     if rows := repeated(run, trial):
         settling = (
-            quoted(name)
-            for name, factor in blocks(table).items()
-            if not repeated(combined(len(run), run, factor.codes), trial)
+            quoted(split.name)
+            for split in splits(table, run)
+            if not repeated(combined(len(run), run, split.factor.codes), trial)
         )
         table.refuse_cell(
             rows[0],

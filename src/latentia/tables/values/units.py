@@ -1,11 +1,12 @@
 """Units of time, as headers and options state them."""
 
 import numpy as np
+import pandas as pd
 
-from latentia.arrays import Floats
+from latentia.arrays import Floats, Integers
 from latentia.errors import DataError
 from latentia.tables.cells import quoted
-from latentia.tables.headers import SECONDS
+from latentia.tables.roles.names import SECONDS
 from latentia.tables.table import Table
 
 
@@ -63,3 +64,28 @@ def convert(table: Table, values: Floats, units: list[str], target: str) -> Floa
         )
     rates = np.array([per_second[unit or target] for unit in units])
     return values * per_second[target] / rates[table.part]
+
+
+def change_of_scale(values: Floats, sitting: Integers, factor: float) -> tuple[int, int] | None:
+    """Return a typical row of each kind, if some values are `factor` times the size of the others.
+
+    The two kinds are whole sittings, or else lie either side of a wide gap.
+    """
+    rows = np.flatnonzero(np.isfinite(values) & (values != 0))
+    size = np.abs(values[rows])
+    if not len(rows) or size.max() < factor * size.min():
+        return None
+    medians = pd.Series(size).groupby(sitting[rows]).transform("median").to_numpy()
+    for sizes, gap, fewest in ((medians, factor, 1), (size, factor / 10, 3)):
+        steps = np.unique(sizes)
+        if len(steps) < 2 * fewest:
+            continue
+        ratios = (steps[1:] / steps[:-1])[fewest - 1 : len(steps) - fewest]
+        small = sizes <= steps[ratios.argmax() + fewest - 1]
+        low, high = (
+            rows[side][np.argsort(size[side])[side.sum() // 2]] for side in (small, ~small)
+        )
+        common = min(small.sum(), (~small).sum()) >= max(5, len(rows) / 10 * (fewest > 1))
+        if common and ratios.max() >= gap and abs(values[high] / values[low]) >= factor:
+            return int(low), int(high)
+    return None

@@ -6,51 +6,53 @@ import zipfile
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import reduce
+from contextlib import contextmanager
+from functools import lru_cache, partial, reduce
+from itertools import islice
 from typing import Any
 
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum
 
 from latentia.errors import DataError
 from latentia.tables import limits
-from latentia.tables.cells import listing, quoted
-from latentia.tables.grids import Grid, HeaderReader, Row, find_grid
+from latentia.tables.formats.grid import Grid, Row
 
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]+)(\d+)"[^>/]*>')
 _ODS_TAG = re.compile(rb"<table:(?:covered-)?(table|table-row|table-cell)(?=[\s/>])([^>]*)>")
 _ODS_REPEATS = re.compile(rb'-repeated="(\d{1,18})"')
 
 
-def workbook_grids(
-    data: bytes, name: str, read_header: HeaderReader, sheet: str | None
-) -> list[Grid]:
-    """Return the chosen sheets, or else the only one that holds the columns needed."""
-    try:
+def workbook_grids(data: bytes, name: str) -> list[Grid]:
+    """Return a grid for each sheet, which is loaded once its rows are asked for."""
+    with _opening(name):
         is_ods = data.startswith(b"PK") and "content.xml" in _checked_members(data, name)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        titles = [s.name for s in book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
-        grids = []
-        for title in _chosen(titles, sheet, name):
-            place = f"{name}, sheet {quoted(title)}" if len(titles) > 1 else name
-            if grid := find_grid(place, _rows(book, title, merges=not is_ods), read_header):
-                grids.append(grid._replace(sheet=title))
+
+    @lru_cache(maxsize=1)
+    def sheet(title: str) -> CalamineSheet:
+        with _opening(name):
+            return book.get_sheet_by_name(title, load_merged_cells=not is_ods)
+
+    def rows(title: str, first: int) -> Iterator[Row]:
+        return islice(_rows(sheet(title), merges=not is_ods), first, None)
+
+    titles = (s.name for s in book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet)
+    return [Grid(title, partial(rows, title)) for title in titles]
+
+
+@contextmanager
+def _opening(name: str) -> Iterator[None]:
+    try:
+        yield
     except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError) as error:
         raise DataError(
             f"{name} is not a workbook that can be opened ({error}). Save it again as xlsx or "
             "CSV, without a password; if it is a zip archive, unpack it."
         ) from error
-    complete = [grid for grid in grids if grid.header.complete]
-    if len(complete) > 1 and sheet is None:
-        raise DataError(
-            f"{name} has data on the sheets {listing([grid.sheet for grid in complete])}. "
-            "Choose one with --sheet NAME, or read each with --sheet all."
-        )
-    return complete or sorted(grids, key=lambda grid: grid.header.likeness, reverse=True)[:1]
 
 
-def _rows(book: CalamineWorkbook, title: str, merges: bool) -> Iterator[Row]:
+def _rows(sheet: CalamineSheet, merges: bool) -> Iterator[Row]:
     """Yield a sheet's rows. A cell that is merged downwards counts for each row that it covers."""
-    sheet = book.get_sheet_by_name(title, load_merged_cells=merges)
     if sheet.start is None:
         return
     starting = defaultdict(list)
@@ -64,18 +66,6 @@ def _rows(book: CalamineWorkbook, title: str, merges: bool) -> Iterator[Row]:
             row[column] = value
         covering += [(c, end, row[c]) for c, end in starting.get(number, ()) if 0 <= c < len(row)]
         yield row
-
-
-def _chosen(titles: list[str], sheet: str | None, name: str) -> list[str]:
-    if sheet is None:
-        return titles
-    if named := [t for t in titles if t.strip().casefold() == sheet.strip().casefold()]:
-        return named
-    if sheet == "all":
-        return titles
-    if sheet.isdecimal() and 1 <= int(sheet) <= len(titles):
-        return [titles[int(sheet) - 1]]
-    raise DataError(f"{name} has no sheet {quoted(sheet)}. Give --sheet one of {listing(titles)}.")
 
 
 def _checked_members(data: bytes, name: str) -> list[str]:
