@@ -27,6 +27,8 @@ class Dataset(Generic[_Data]):
         The unit of durations and times, or of levels, where a header or an option gave one.
     columns
         For each role in use, its column's name as written, without the unit.
+    lag
+        The device lag, in seconds, that an export has already taken off its times.
     """
 
     groups: tuple[tuple[Labels, _Data], ...]
@@ -35,3 +37,4 @@ class Dataset(Generic[_Data]):
     settings: Mapping[str, Any] = field(default_factory=dict)
     unit: str = ""
     columns: Mapping[str, str] = field(default_factory=dict)
+    lag: float = 0.0

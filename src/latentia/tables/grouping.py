@@ -18,6 +18,7 @@ from latentia.tables.cells import (
     quoted,
     spelling,
 )
+from latentia.tables.exports import is_export
 from latentia.tables.factors import Factor, combined, repeated
 from latentia.tables.roles.parts import IDENTITIES
 from latentia.tables.table import Table
@@ -74,8 +75,9 @@ def _check_files(table: Table, subject: Factor) -> None:
     files: dict[int, set[str]] = defaultdict(set)
     roles = sorted(key for key in table.cells if ":" not in key or key.startswith("by:"))
     for part, rows in table.spans():
-        for code in set(subject.codes[rows].tolist()) if "subject" in part.names else ():
-            files[code].add(part.name)
+        if "subject" in part.names and not is_export(part):
+            for code in set(subject.codes[rows].tolist()):
+                files[code].add(part.name)
         columns = (tuple(as_strings(table.cells[key][rows])) for key in roles)
         content = hash((*columns, *part.origin.columns.values()))
         if rows.stop - rows.start >= 20 and seen.setdefault(content, rows.start) != rows.start:

@@ -99,7 +99,23 @@ def inputs(source: Source) -> tuple[list[Input], list[str]]:
         except (OSError, RuntimeError, UnicodeError) as error:
             raise DataError(f"Cannot read {str(item)[:200]!r}. Check the name.") from error
         limits.FILES.check(len(found), "The input")
-    return _described(list(found.values()), several), notices
+    kept = [item for item in found.values() if not _beside_exported_trials(item.content)]
+    return _described(kept or list(found.values()), several), notices
+
+
+def _beside_exported_trials(path: object) -> bool:
+    """Tell the other files of an export, which a wildcard also matches."""
+    others = ("participants.csv", "log.csv", "export.json")
+    return isinstance(path, Path) and path.name in others and bool(_exported_trials(path.parent))
+
+
+def _exported_trials(folder: Path) -> list[Path]:
+    with suppress(ValueError, LookupError, TypeError, RecursionError):  # not an export's folder
+        manifest = json.loads(read_bytes(folder / "export.json", ""))
+        names = [name for name in manifest["files"] if re.fullmatch(r"trials[\w-]*\.csv", name)]
+        if manifest["latentia"]:
+            return [folder / name for name in names if (folder / name).exists()]
+    return []
 
 
 def _expand(name: str, notices: list[str]) -> list[Path]:
@@ -119,6 +135,8 @@ def _expand(name: str, notices: list[str]) -> list[Path]:
 
 
 def _folder(folder: Path, notices: list[str]) -> list[Path]:
+    if trials := _exported_trials(folder):
+        return trials
     patterns = (f"sub-*/**/sub-*_{kind}.tsv*" for kind in ("events", "beh"))
     if events := [path for pattern in patterns for path in folder.glob(pattern)]:
         return events

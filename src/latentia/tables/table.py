@@ -101,14 +101,18 @@ class Table:
         """For each row, a number for its file or sheet, which may have several parts."""
         return np.cumsum([not part.continues for part in self.parts])[self.part] - 1
 
+    def unused(self, name: str) -> Cells:
+        """Return a column that has no role. It is blank where it has too many values to be kept."""
+        pieces = [part.unused[name]() if name in part.unused else None for part in self.parts]
+        return _joined(self.parts, pieces)[self._index]
+
     def unused_columns(self, names: Iterable[str] = ()) -> dict[str, Factor]:
         """Return the columns that have no role, and several values that could be labels."""
         found = {}
         for name in names or dict.fromkeys(name for part in self.parts for name in part.unused):
             if name == JOINED and not any(part.continues for part in self.parts):
                 continue
-            pieces = [part.unused[name]() if name in part.unused else None for part in self.parts]
-            cells = _joined(self.parts, pieces)[self._index]
+            cells = self.unused(name)
             if 1 < len(pd.unique(cells)) <= max(len(cells) / 2, 10):
                 found[name] = Factor.of(cells)
         return found
@@ -186,11 +190,13 @@ class Table:
                 cause = f"only {' and '.join(self._left_out)}. Check --column and --where"
             raise DataError(f"{self.name} has no trials, {cause}.")
 
-    def dataset(self, groups: Sequence[tuple[Labels, _Data]], unit: str = "") -> Dataset[_Data]:
+    def dataset(
+        self, groups: Sequence[tuple[Labels, _Data]], unit: str = "", lag: float = 0.0
+    ) -> Dataset[_Data]:
         """Return the groups with the account of how they were read."""
         used = {part.name for part, _ in self.spans()}
         if self.several_files and (unused := [p.name for p in self.parts if p.name not in used]):
-            self.notices.append(f"No trials came from {listing(unused)}.")
+            self.notices.append(f"No trials came from {listing([Path(n).name for n in unused])}.")
         return Dataset(
             tuple(groups),
             tuple(dict.fromkeys(self.notices)),
@@ -203,6 +209,7 @@ class Table:
                 for role, name in part.names.items()
                 if ":" not in role and role not in self.ignored
             },
+            lag,
         )
 
     def meets(self, condition: Condition) -> Mask:

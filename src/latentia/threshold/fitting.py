@@ -99,6 +99,10 @@ def fit(
         "overdispersion": overdispersion,
     }
     dataset = read_trials(trials, **reading)
+    require(
+        not (lag and dataset.lag),
+        f"This export already has a lag of {dataset.lag:g} s taken off its times. Leave lag out.",
+    )
 
     def fitted(group: tuple[Labels, Trials]) -> Group:
         labels, rows = group

@@ -8,6 +8,7 @@ from latentia.arrays import Floats, Integers, Mask
 from latentia.errors import DataError, require
 from latentia.tables import Dataset, ReadOptions, Source
 from latentia.tables.cells import blank, quoted, text
+from latentia.tables.exports import is_export, lag_taken_off, mark_unfinished, read_back
 from latentia.tables.factors import combined
 from latentia.tables.grouping import grouping, identities, split
 from latentia.tables.roles.layout import SESSION, SUBJECT, TRIAL, Form, Layout, Names
@@ -88,7 +89,9 @@ def read_trials(
     """
     table = Table(source, _LAYOUT, reading)
     require(not table.reading.slider, "--slider is for tracking data. Leave it out.")
+    read_back(table)
     table.select()
+    mark_unfinished(table)
     axis = table.needed[0]
     table.leave_out(blank(table.cells[axis]), f"with no {axis}")
     if "trials" in table or "no" in table:
@@ -109,7 +112,9 @@ def read_trials(
         stimulus, time, window, unit = timing(table, _durations(table), yes, sitting)
     trials = Trials(stimulus, yes, count, time, window)
     groups = split(factors, order_of(table, trials, known, factors, allow_empty))
-    return table.dataset([(labels, trials[rows]) for labels, rows in groups], unit)
+    return table.dataset(
+        [(labels, trials[rows]) for labels, rows in groups], unit, lag_taken_off(table)
+    )
 
 
 def _durations(table: Table) -> Floats:
@@ -123,7 +128,7 @@ def _durations(table: Table) -> Floats:
     )
     header = table.parts[0].header
     if "duration" not in table.reading.column:
-        if "_events.tsv" in table.parts[0].name:
+        if "_events.tsv" in table.parts[0].name and not is_export(table.parts[0]):
             table.notices.append(
                 "In BIDS, duration is how long any event lasted. If the duration that you varied "
                 "is another column, name it with --column duration=NAME."

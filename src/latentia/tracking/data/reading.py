@@ -14,6 +14,7 @@ from latentia.errors import DataError, require
 from latentia.results import Labels
 from latentia.tables import Dataset, ReadOptions, Source, limits
 from latentia.tables.cells import blank, comparable, counted, distinct, is_missing, word
+from latentia.tables.exports import mark_unfinished, read_back
 from latentia.tables.factors import Factor, combined
 from latentia.tables.grouping import grouping, identities, split, trial_numbers
 from latentia.tables.roles.layout import SESSION, SUBJECT, TRIAL, Form, Layout, Names
@@ -168,7 +169,9 @@ def _table(source: Source, need: Need, reading: ReadOptions, keep_others: bool =
         not (options.duration_unit or options.time_unit or options.frames),
         "Tracking data are counted in flashes and take no unit of time. Leave that option out.",
     )
+    read_back(table)
     select_flashes(table)
+    mark_unfinished(table)
     empty = np.ones(len(table), dtype=bool)
     for role in ("outcome", "estimate", "choice", "probability"):
         if role in table and empty.any():
