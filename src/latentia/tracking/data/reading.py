@@ -153,6 +153,7 @@ def _runs(
         tuple({role: factor.at(row) for role, factor in naming.items()} for row in starts),
         combined(len(starts), *sittings).astype(np.int64),
         choice=own.get("choice"),
+        trial=own.get("trial"),
     )
 
 
@@ -190,7 +191,8 @@ def _flashes(
     columns = _columns(table, combined(len(table), table.part, *(f.codes for f in known.values())))
     trial = trial_numbers(table)
     ask_about_columns(table, columns, known, factors, trial)
-    return columns, *sequence(table, known, factors, trial)
+    numbered = columns if trial is None else columns | {"trial": trial}
+    return numbered, *sequence(table, known, factors, trial)
 
 
 def _columns(table: Table, run: Integers) -> dict[str, Floats]:

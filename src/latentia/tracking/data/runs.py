@@ -30,6 +30,8 @@ class Runs:
     choice
         The prediction made before that flash, 0 or 1; NaN where it is missing. None unless the
         data were read for their choices.
+    trial
+        The trial numbers, or None unless every row has one.
     """
 
     outcome: Floats
@@ -39,6 +41,7 @@ class Runs:
     labels: tuple[Labels, ...]
     session: Integers
     choice: Floats | None = field(default=None, kw_only=True)
+    trial: Floats | None = field(default=None, kw_only=True)
 
 
 def aligned(runs: Runs, estimate_timing: str) -> Runs:
