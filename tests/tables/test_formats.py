@@ -90,6 +90,15 @@ def test_matlab_with_several_people_or_tables(path):
         read_trials(path)
 
 
+def test_matlab_matrices_of_blocks_by_trials_and_rows_that_were_never_run(path):
+    for turn in (np.array, np.transpose):
+        savemat(path, {k: turn([v, v]) for k, v in VECTORS.items()}, appendmat=False)
+        assert_reads(path, "12", column="subject=row_index")
+    savemat(path, {"m": np.vstack([TABLE, np.zeros((9, 3))])}, appendmat=False)
+    with pytest.raises(DataError, match=r"row 6.*9 closing rows of zeros"):
+        read_trials(path, **POSITIONS)
+
+
 SAVERS = {
     "sav": lambda table, path: pyreadstat.write_sav(table, path),
     "zsav": lambda table, path: pyreadstat.write_sav(table, path, compress=True),
@@ -176,6 +185,11 @@ def test_columns_by_position(path, style, above):
     assert_reads(path, **POSITIONS)
 
 
+def test_rows_without_a_header_may_leave_off_their_last_cell(path):
+    path.write_text(TABLE.to_csv(index=False, header=False).replace(",\n", "\n"))
+    assert_reads(path, **POSITIONS)
+
+
 def test_words_without_a_header_and_numbers_as_names(path):
     path.write_text("red,red\nblue,red\nred,blue\n")
     data = read_runs(path, ("outcome", "choice"), column=["outcome=1", "choice=2"], yes="red")
@@ -190,6 +204,7 @@ def test_words_without_a_header_and_numbers_as_names(path):
         ("Stimulus duration,Seen?,Reaction time\n", ""),
         ('Shown (s),Answer,Latency (s)\n"{""id"":""a""}","{""id"":""b""}",\n', ""),
         ("", "\nMean,0.4,0.6\nSD,0.5,0.1\nN,5,2\n"),
+        ("", "Min,0,0\nAverage,1,1\nSpread,0,0\n"),
     ],
 )
 def test_rows_that_describe_or_sum_up(path, under, closing):

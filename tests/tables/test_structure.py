@@ -7,16 +7,17 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
+from latentia import threshold, tracking
 from latentia.errors import DataError
 from latentia.threshold.data.reading import read_trials
 from latentia.tracking.data.reading import read_runs
 
 
-def person(threshold, seed=0, trials=140):
+def person(median, seed=0, trials=140):
     rng = np.random.default_rng(seed)
     duration = rng.permutation(np.resize(np.arange(1, 8), trials))
     return pd.DataFrame(
-        {"duration": duration, "response": (duration > rng.normal(threshold, 1, trials)) * 1}
+        {"duration": duration, "response": (duration > rng.normal(median, 1, trials)) * 1}
     )
 
 
@@ -42,7 +43,9 @@ ALIKE = [person(4, 1), person(4, 2)]
 OUTCOMES = (np.random.default_rng(3).random(120) < np.repeat([0.9, 0.1, 0.85], 40)) * 1
 
 
-@pytest.mark.parametrize("name", ["NSub", "Name", "VP", "VPNr", "kdo", "被试", "code", "Q7"])
+@pytest.mark.parametrize(
+    "name", ["NSub", "Name", "VP", "VPNr", "kdo", "被试", "code", "file", "run_id"]
+)
 @pytest.mark.parametrize("labels", [(1, 2), ("ann", "bo")])
 @pytest.mark.parametrize(
     ("tables", "order"), [(DIFFERENT, None), (ALIKE, None), (DIFFERENT, "duration")]
@@ -59,6 +62,27 @@ def test_people_under_any_name_are_asked_about(name, labels, tables, order):
 def test_one_option_merges_them(option):
     table = joined("kdo", "ab", [t.assign(trial=range(140)) for t in DIFFERENT])
     assert sizes(read_trials(table.assign(age=np.repeat([21, 34], 140)), **option)) == {(): 280}
+
+
+def test_people_who_return_or_share_a_rigs_default_name():
+    table = joined("kdo", "abab", ALIKE * 2)
+    with pytest.raises(DataError, match="subject=kdo"):
+        read_trials(table)
+    with pytest.raises(DataError, match="subject=VP"):
+        read_trials(joined("VP", "ab", ALIKE).assign(participant="pilot"))
+
+
+def test_sessions_whose_runs_share_a_number():
+    table = learner(OUTCOMES).assign(run=1, sess_idx=np.repeat([0, 1], 60))
+    with pytest.raises(DataError, match="session=sess_idx"):
+        read_runs(table)
+
+
+def test_the_products_own_simulations_raise_no_question():
+    assert read_trials(
+        threshold.simulate(trials=40, design="ladder").drop(columns="subject")
+    ).groups
+    assert read_runs(tracking.generate("schedule").assign(estimate=0.5)).groups
 
 
 def test_by_and_where_settle_it_too():

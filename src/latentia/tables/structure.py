@@ -1,9 +1,10 @@
 """Columns that no option named, and that may yet tell people, sessions or runs apart."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import lru_cache
 from typing import NoReturn
 
 import numpy as np
@@ -38,13 +39,13 @@ _PERSON = _any_of(
     "teilnehmer* proefpersoon observer listener person patient animal rat monkey user worker "
     "initial respondent volunteer"
 )
-_SITTING = _any_of("ses sess* sitzung* run seq sequence game round episode day visit")
+_SITTING = _any_of("ses sess* sitting sitzung* run seq sequence game round episode day visit")
 _BLOCK = _any_of(
     "block* blk bloc bloque cond condition* bedingung* phase stage part task stair* track ladder "
     "loop rep repeat repetition durchgang practice training mode date time timestamp"
 )
 _DETAIL = _any_of(
-    "true stim* target* tar cue prime* mask* probe* image img file word sound tone screen trial* "
+    "true stim* target* tar cue prime* mask* probe* image img word sound tone screen trial* "
     "resp* answer key button correct* corr acc accuracy error feedback reward score conf "
     "confidence rating pas reversal step direction side location position pos eye ear hand "
     "colour color size speed freq* contrast noise level dur* soa isi iti delay frame onset type "
@@ -55,11 +56,17 @@ _PLAIN_VALUES = _any_of(
     "pre post practice test main control baseline present absent red green blue same different "
     r"correct incorrect hit miss .*\.(png|jpe?g|bmp|wav|mp[34])"
 )
-_FEWEST_IN_A_STRETCH = 5
+_FEWEST_IN_A_STRETCH, _LONG_STRETCH = 5, 30
 
 
 def kind_of(name: str, values: list[str]) -> Kind:
     """Judge a column by the words of its name, and failing that by its distinct `values`."""
+    kind = _kind_by_name(name)
+    return Kind.DETAIL if kind is Kind.UNKNOWN and _are_measures(values) else kind
+
+
+@lru_cache(maxsize=4096)
+def _kind_by_name(name: str) -> Kind:
     every = words_of(parse_name(name).text)
     words = [each for each in every if not _COUNTER.fullmatch(each)]
     if every == ["name"] or (words and all(map(_PERSON.fullmatch, words))):
@@ -70,7 +77,7 @@ def kind_of(name: str, values: list[str]) -> Kind:
         return Kind.UNKNOWN
     if name == JOINED or any(_BLOCK.fullmatch(w) or _SITTING.fullmatch(w) for w in words):
         return Kind.BLOCK
-    if parse_name(name).unit or any(map(_DETAIL.fullmatch, words)) or _are_measures(values):
+    if parse_name(name).unit or any(map(_DETAIL.fullmatch, words)):
         return Kind.DETAIL
     return Kind.UNKNOWN
 
@@ -115,6 +122,11 @@ class Split:
         once = np.count_nonzero(np.diff(self.piece)) + 1 == len(sizes)
         return bool(once and np.median(sizes) >= _FEWEST_IN_A_STRETCH)
 
+    def in_long_stretches(self, weight: Floats | None = None) -> bool:
+        """Like `in_stretches`, but a value may return, as a person does on another day."""
+        stretch = np.cumsum(np.diff(self.piece, prepend=self.piece[0]) != 0)
+        return self.in_stretches(weight) or bool(np.median(np.bincount(stretch)) >= _LONG_STRETCH)
+
     def counts_on(self, trial: Floats | None) -> bool:
         """Tell whether trial numbers rise from each stretch to the next, as in one sitting."""
         if trial is None:
@@ -141,14 +153,18 @@ class Split:
         )
 
 
-def splits(table: Table, whole: Integers, among: Mask | None = None) -> Iterator[Split]:
-    """Yield the unused columns that vary within a `whole`: the likeliest to be labels first."""
+def splits(
+    table: Table, whole: Integers, among: Mask | None = None, names: Sequence[str] = ()
+) -> Iterator[Split]:
+    """Yield the unused columns that vary within a `whole`: the likeliest to be labels first.
+
+    `among` restricts the rows, and `names` the columns.
+    """
+    if (among is not None and not among.any()) or not (columns := table.unused_columns(names)):
+        return
     order = np.argsort(whole, kind="stable")
     if among is not None:
         order = order[among[order]]
-    if not len(order):
-        return
-    columns = table.unused_columns()
     merged = [factor.codes[order] for name, factor in columns.items() if table.merges(name)]
     # What changes only with a column that the user merged, such as an age, is settled too.
     settled = combined(len(order), whole[order], *merged)
@@ -170,6 +186,20 @@ def splits(table: Table, whole: Integers, among: Mask | None = None) -> Iterator
         if piece.max() + 1 <= len(rows) / 2 or kind in (Kind.BLOCK, Kind.SITTING):
             found.append(Split(name, kind, factor, rows, whole[rows], piece))
     yield from sorted(found, key=lambda split: (split.kind is not Kind.PERSON, -split.piece.max()))
+
+
+def maybe_people(table: Table, whole: Integers) -> Iterator[Split]:
+    """Yield the columns that could tell apart the people in a `whole`, and that nothing rules out.
+
+    Beside a subject column, which a rig may leave at its default, only a plain name counts.
+    """
+    yield from splits(table, whole, unnamed_people(table))
+    if table.reading.pool or "subject" in table.reading.column:
+        return
+    every = dict.fromkeys(name for part in table.parts for name in part.unused)
+    plain = [n for n in every if n.casefold() != "name" and _kind_by_name(n) is Kind.PERSON]
+    if plain:
+        yield from filter(Split.in_stretches, splits(table, whole, names=plain))
 
 
 def unnamed_people(table: Table) -> Mask:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from itertools import chain, islice, repeat
 from typing import Any
@@ -94,7 +94,7 @@ def _record_grids(records: list[Nest], path: tuple[str, ...], title: str) -> Ite
         around[index] = shared | {k: v for k, v in record.items() if not isinstance(v, _CONTAINERS)}
         if len(records) > 1:
             around[index].setdefault(_index_name(path), index + 1)
-    yield from _vector_grids(title, [(around[i], records[i][1]) for i in sorted(around)])
+    yield from _vector_grids(title, [(around[i], _unrolled(records[i][1])) for i in sorted(around)])
     if len(records) > 1 or not (holders or path):
         # A list counts by its first entry, unless the key never holds anything but long lists.
         lists = {
@@ -106,6 +106,17 @@ def _record_grids(records: list[Nest], path: tuple[str, ...], title: str) -> Ite
     for key, indices in holders.items():
         nests = [(around[i], records[i][1][key]) for i in indices]
         yield from _grids(nests, (*path, key), _names_beside(records[indices[0]][1], key))
+
+
+def _unrolled(record: Record) -> Record:
+    """Make vectors of matrices that share a shape, such as blocks by trials."""
+    matrices = {k: v for k, v in record.items() if isinstance(v, np.ndarray) and _is_matrix(v)}
+    for shape, count in Counter(matrix.shape for matrix in matrices.values()).most_common(1):
+        if count > 1:
+            order: Any = "C" if shape[0] <= shape[1] else "F"
+            vectors = {k: v.ravel(order) for k, v in matrices.items() if v.shape == shape}
+            return record | vectors | {"row_index": np.arange(min(shape)).repeat(max(shape)) + 1}
+    return record
 
 
 def _flat_grid(title: str, records: list[Nest], without: set[str]) -> Grid:

@@ -14,7 +14,9 @@ _MOST_DESCRIPTIONS = 3
 _AVERAGE = re.compile(
     r"(grand |sub)?(totals?|sum|mean|average|avg|median|summe|gesamt|mittelwert|moyenne):?"
 )
-_SPREAD = re.compile(r"(s\.?d\.?|st(an)?d(ard)?\.? ?(dev(iation)?|err(or)?)?|stdev|sem|variance):?")
+_SPREAD = re.compile(
+    r"(s\.?d\.?|st(an)?d(ard)?\.? ?(dev(iation)?|err(or)?)?|stdev|sem|variance)[.:]?"
+)
 # These could also be a person, a condition or a response.
 _SHORT = re.compile(r"(m|n|se|var|count|min(imum)?|max(imum)?|range|mode):?")
 
@@ -62,18 +64,23 @@ def summaries(numbered: Sequence[Cells], last: list[list[str]], rows: int) -> Ma
                 c for c, w in words.items() if _AVERAGE.fullmatch(w) or _SPREAD.fullmatch(w)
             ):
                 marked |= cells == cell
-    closing: list[str] = []
-    for row in reversed(last[1:]):
-        name = word(next(filter(None, row)))
-        if name in closing:  # a person or condition of that name, who has several rows
-            del closing[closing.index(name) :]
-            break
-        if not any(kind.fullmatch(name) for kind in (_AVERAGE, _SPREAD, _SHORT)):
-            break
-        closing.append(name)
-    if any(map(_AVERAGE.fullmatch, closing)):
-        marked[-len(closing) :] = True
+    if closing := _closing([word(next(filter(None, row))) for row in last[1:]]):
+        marked[-closing:] = True
     return marked
+
+
+def _closing(labels: list[str]) -> int:
+    """Count the last rows that each have a word of their own, from the first that sums up."""
+    count = 0
+    for name in reversed(labels):
+        if is_number(name) or labels.count(name) > 1:  # a trial, or a person called Max
+            break
+        count += 1
+    tail = labels[len(labels) - count :]
+    if not any(map(_AVERAGE.fullmatch, tail)):
+        return 0
+    kinds = (_AVERAGE, _SPREAD, _SHORT)
+    return count - next(i for i, name in enumerate(tail) if any(k.fullmatch(name) for k in kinds))
 
 
 def next_titles(above: Sequence[list[str]], last: list[list[str]]) -> int:

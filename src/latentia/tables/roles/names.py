@@ -36,7 +36,7 @@ _UNITS = _COMMON_UNITS | _by_spelling(
         "cd/m²": "cd/m2 cd/m² cd_m2 cdm2",
     }
 )
-SCALE = re.compile(r"(-?\d+) ?(?:-|to|\.\.) ?\+?(-?\d+)")
+SCALE = re.compile(r"(-?\d+)(?:-|to|\.\.)\+?(-?\d+)")
 
 # `RT (ms)` and `RT [ms]`. E-Prime's `Contrast[Trial]` names no unit.
 _BRACKETED = re.compile(
@@ -78,7 +78,9 @@ def parse_name(name: str) -> Name:
     """Part a name from a unit in brackets, or from a known unit that is its last word."""
     if len(name) > _LONGEST:
         return Name(name, "", name, True)
-    parts = _BRACKETED.fullmatch(name) or _SUFFIXED.fullmatch(name)
+    parts = _BRACKETED.fullmatch(
+        name.replace("\uff08", "(").replace("\uff09", ")")
+    ) or _SUFFIXED.fullmatch(name)
     if not parts or parts[1].casefold() in ("n", "num"):
         key = _key(name)
         return Name(name, "frames" if _COUNTS_FRAMES.search(key) else "", key, True)
@@ -88,14 +90,18 @@ def parse_name(name: str) -> Name:
 
 def known_unit(written: str) -> str | None:
     """Return the usual spelling of a unit or a scale such as `1-7`; None if it is neither."""
-    plain = written.casefold().replace("–", "-")
+    plain = _plain_unit(written)
     return _UNITS.get(plain, plain if SCALE.fullmatch(plain) else None)
 
 
 def is_common(unit: str) -> bool:
     """Tell whether a unit is one of time, or a scale."""
-    plain = unit.casefold().replace("–", "-")
+    plain = _plain_unit(unit)
     return plain in _COMMON_UNITS or bool(SCALE.fullmatch(plain))
+
+
+def _plain_unit(written: str) -> str:
+    return written.casefold().replace("–", "-").replace(" ", "")
 
 
 def words_of(name: str) -> list[str]:

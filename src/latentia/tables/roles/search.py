@@ -105,7 +105,8 @@ def _locate(grid: Grid, place: str, read_header: HeaderReader) -> Found | None:
         if (bare := _by_position(row, read_header)) and _is_trial(row, bare, grid, place):
             if best and best.header.complete and best.start < len(seen):
                 break
-            return Found(place, grid, bare, len(seen) - 1)
+            width = max(map(len, islice(_first_rows(grid, place), len(seen) - 1, None)))
+            return Found(place, grid, read_header([""] * width), len(seen) - 1)
         if best and best.header.complete and len(seen) > best.start + 2:
             break
     if best is None or not any(best.header.names[: best.header.width]):

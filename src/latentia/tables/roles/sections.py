@@ -70,13 +70,15 @@ def read_sections(
 
 
 def _like_the_header(chunk: list[Row], found: Found) -> list[int]:
-    """Return the rows that repeat a needed name. A byte-order mark may hide one, but not two."""
+    """Return the rows that repeat the name of a needed column."""
     if not found.above:
         return []
-    header, names = found.header, found.above[-1]
-    columns = [header.candidates[role][0] for role in header.form.needed]
-    one, other = (names[min(index, header.width - 1)] for index in (columns[0], columns[-1]))
-    return [index for index, row in enumerate(chunk) if one in row or other in row]
+    header = found.header
+    columns = (header.candidates[role][0] for role in header.form.needed)
+    written = [found.above[-1][index] for index in columns if index < header.width]
+    names = {style(n) for n in written if n for style in (str, str.lower, str.upper, str.title)}
+    rows = chunk if found.grid.separator else (map(str, row) for row in chunk)
+    return [index for index, row in enumerate(rows) if not names.isdisjoint(row)]
 
 
 def _frame_section(frame: pd.DataFrame, header: Header, wanted: Collection[int]) -> Section:

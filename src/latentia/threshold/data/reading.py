@@ -70,6 +70,7 @@ _LAYOUT = Layout(
 
 _MOST_TRIALS_IN_A_ROW = 10**9
 _PERCENT_OR_SHARE = 50
+_FEWEST_PADDING = 5
 
 
 def read_trials(
@@ -111,6 +112,7 @@ def read_trials(
     else:
         stimulus, time, window, unit = timing(table, _durations(table), yes, sitting)
     trials = Trials(stimulus, yes, count, time, window)
+    _ask_about_padding(table, trials)
     groups = split(factors, order_of(table, trials, known, factors, allow_empty))
     return table.dataset(
         [(labels, trials[rows]) for labels, rows in groups], unit, lag_taken_off(table)
@@ -175,6 +177,21 @@ def _ask_about_codes(table: Table, role: str, stimulus: Floats) -> None:
             "looks like a code. Leave such rows out with --missing "
             f"{text(stimulus[codes][0])}, or keep it as a {role} with --missing none.",
         )
+
+
+def _ask_about_padding(table: Table, trials: Trials) -> None:
+    """A matrix that was made in advance still ends in zeros if its session stopped early."""
+    for part, rows in table.spans():
+        if table.reading.missing or (part.header.named and ".mat" not in part.name.lower()):
+            continue
+        used = np.flatnonzero((trials.stimulus[rows] != 0) | (trials.yes[rows] != 0))
+        if len(used) and (first := rows.start + used[-1] + 1) + _FEWEST_PADDING <= rows.stop:
+            table.refuse_cell(
+                first,
+                table.needed[0],
+                f"starts {rows.stop - first} closing rows of zeros, which may never have been run. "
+                "Delete them, or keep them as trials with --missing none.",
+            )
 
 
 def _responses(table: Table, under_way: bool) -> Floats:

@@ -8,14 +8,15 @@ import pandas as pd
 from latentia.arrays import Floats, Integers
 from latentia.tables.factors import Factor, combined, repeated
 from latentia.tables.grouping import trial_numbers
+from latentia.tables.roles.names import words_of
 from latentia.tables.roles.parts import JOINED
-from latentia.tables.structure import Kind, Split, kind_of, splits, unnamed_people
+from latentia.tables.structure import Kind, Split, kind_of, maybe_people, splits, unnamed_people
 from latentia.tables.table import Table
 from latentia.threshold.data.trials import Trials
 
 # A question stops the work, so chance alone should raise it for one file in a thousand.
 _CHANCE = 0.001
-_STRATA = 10
+_STRATA = 8
 
 
 def order_of(
@@ -32,7 +33,7 @@ def order_of(
     """
     trial = trial_numbers(table)
     whole = combined(len(table), table.file, *(factor.codes for factor in factors.values()))
-    for split in splits(table, whole, unnamed_people(table)):
+    for split in maybe_people(table, whole):
         if split.kind is Kind.PERSON or (not under_way and _may_be_people(split, trials, trial)):
             split.ask(
                 table,
@@ -53,19 +54,21 @@ def _may_be_people(split: Split, trials: Trials, trial: Floats | None) -> bool:
     """Tell people from the blocks, conditions and by-products of one person's trials."""
     if split.name == JOINED:
         return (trial is not None and not split.counts_on(trial)) or _curves_differ(split, trials)
-    if split.kind is not Kind.UNKNOWN or split.same_in_each_whole:
+    # Online platforms call each visitor's data a run, with an id.
+    visitors = split.kind is Kind.SITTING and "id" in words_of(split.name)
+    if not (split.kind is Kind.UNKNOWN or visitors) or split.same_in_each_whole:
         return False
     own = trials[split.rows]
     size = np.bincount(split.piece, own.count)
     rate = np.bincount(split.piece, own.yes) / size
     if np.isin(rate, (0, 1)).all() or _cuts_up_one_curve(split.piece, own.stimulus, rate):
         return False
-    if split.in_stretches(trials.count) and not split.counts_on(trial):
+    if split.in_long_stretches(trials.count) and not split.counts_on(trial):
         return True
     # Between people's rows, each has a fair share. A confidence or a flag seldom has.
-    shared = size.min() > np.median(size) / 2 and rate.min() > 0.05 and rate.max() < 0.95
+    shared = size.min() > np.median(size) / 3 and rate.min() > 0.05 and rate.max() < 0.95
     flag = sorted(split.factor.levels) == ["0", "1"]
-    return (split.in_stretches() or (shared and not flag)) and _curves_differ(split, trials)
+    return (split.in_long_stretches() or (shared and not flag)) and _curves_differ(split, trials)
 
 
 def _cuts_up_one_curve(piece: Integers, stimulus: Floats, rate: Floats) -> bool:
@@ -80,9 +83,7 @@ def _curves_differ(split: Split, trials: Trials) -> bool:
     from scipy.special import chdtrc
 
     own = trials[split.rows]
-    steps, rank = np.unique(own.stimulus, return_inverse=True)
-    if len(steps) > 2 * _STRATA:
-        rank = np.searchsorted(np.sort(own.stimulus), own.stimulus) * _STRATA // len(rank)
+    rank = np.searchsorted(np.sort(own.stimulus), own.stimulus) * _STRATA // len(own.stimulus)
     stratum = combined(len(rank), split.whole, rank)
     rate = (np.bincount(stratum, own.yes) / np.bincount(stratum, own.count))[stratum]
     excess = np.bincount(split.piece, own.yes - own.count * rate)

@@ -6,7 +6,7 @@ from latentia.arrays import Floats, Integers
 from latentia.tables.cells import quoted
 from latentia.tables.factors import Factor, combined
 from latentia.tables.roles.parts import JOINED
-from latentia.tables.structure import Kind, Split, splits, unnamed_people
+from latentia.tables.structure import Kind, Split, maybe_people, splits
 from latentia.tables.table import Table
 
 _MIDDLE = 0.5
@@ -23,10 +23,10 @@ def ask_about_columns(
     """Stop where people would be merged, or separate runs be taken as one sequence."""
     by = [factor.codes for factor in factors.values()]
     one_sequence = table.reading.column.get("run") == ""
-    for split in splits(table, combined(len(table), table.file, *by), unnamed_people(table)):
+    for split in maybe_people(table, combined(len(table), table.file, *by)):
         unknown = split.kind is Kind.UNKNOWN and not (one_sequence or split.same_in_each_whole)
         if split.kind is Kind.PERSON or (
-            unknown and split.in_stretches() and not split.counts_on(trial)
+            unknown and split.in_long_stretches() and not split.counts_on(trial)
         ):
             split.ask(
                 table,
@@ -35,22 +35,24 @@ def ask_about_columns(
                 + ("session" if "run" in known else "run")
                 + "={0}, and for conditions --by {0}.",
             )
-    if "run" in known or one_sequence:
+    if one_sequence:
         return
     run = combined(len(table), table.file, *by, *(factor.codes for factor in known.values()))
     for split in splits(table, run):
         if split.kind is Kind.DETAIL or not split.in_stretches():
             continue
-        unbroken = split.counts_on(trial) or (trial is None and split.kind is Kind.BLOCK)
+        in_a_run = "run" in known or split.kind is Kind.BLOCK
+        unbroken = in_a_run if trial is None else split.counts_on(trial)
         if split.kind is Kind.SITTING or not unbroken or _slider_returns(split, columns):
-            role = "run" if "session" in known or split.kind is Kind.BLOCK else "session"
+            finer = "session" in known or (split.kind is Kind.BLOCK and "run" not in known)
+            role = "run" if finer else "session"
             split.ask(
                 table,
                 "separate runs",
                 f"If the sequence starts afresh in each, give --column {role}={{0}}"
                 + (", and for people --column subject={0}." if split.name == JOINED else "."),
             )
-        if trial is None and split.name != JOINED:
+        if trial is None and split.name != JOINED and "run" not in known:
             table.notices.append(
                 f"The sequence is taken to run on across column {quoted(split.name)}. If it "
                 f"starts afresh, give --column run={quoted(split.name)}."
