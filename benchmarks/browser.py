@@ -15,7 +15,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -48,7 +48,7 @@ def served(settings):
         path.write_text(settings)
 
         def stored():
-            with closing(Store(path.with_suffix(".sqlite"))) as store:
+            with Store.reading(path.with_suffix(".sqlite")) as store:
                 return {run.key: store.trials(run) for run in store.runs()}
 
         command = [sys.executable, "-m", "latentia", "serve", path, "--port", "0"]
@@ -79,7 +79,7 @@ def flashes(seconds):
     settings = f"{DISPLAY}[[tracking.blocks]]\nrate = 8\nlength = {8 * seconds}"
     with (
         served(settings) as (link, _, stored),
-        visit(link, ["I agree", "Continue", "Start"]) as page,
+        visit(link, ["I understand", "I agree", "Continue", "Start"]) as page,
     ):
         page.wait_for_timeout(1000 * seconds)
         page.get_by_role("heading", name="Finished").wait_for()
@@ -106,7 +106,10 @@ def responses(trials):
         "catch_rate = 0\nmin_wait = 0.3\nmax_wait = 0.6\nrest_every = 1000"
     )
     measured = {}
-    with served(settings) as (link, _, stored), visit(link, ["I agree", "Continue"]) as page:
+    with (
+        served(settings) as (link, _, stored),
+        visit(link, ["I understand", "I agree", "Continue"]) as page,
+    ):
         for trial, delay in enumerate(np.random.default_rng(0).uniform(0.25, 0.9, trials)):
             onset = page.wait_for_function(f"() => onsets[{trial}]", polling=50).json_value()
             time.sleep(max(0, onset + delay - time.time()))
@@ -153,9 +156,10 @@ class Participant(Client):
         self.identity = {"key": secrets.token_hex(16), "tab": secrets.token_hex(16)}
         self.sent = []
         time.sleep(self.rng.uniform(0, ARRIVAL))
+        self.ask("/api/welcome", {"query": self.query})
         self.ask("/api/join", {"code": self.query.partition("=")[2], "key": self.identity["key"]})
         self.ask("/api/claim", self.identity)
-        self.send([], True)
+        self.send([{"kind": "consent", "at": time.time()}], True)
 
     def send(self, records, next_step):
         batch = {"first": len(self.sent), "records": records, "next": next_step}
@@ -166,7 +170,7 @@ class Participant(Client):
 
     def act(self):
         """Send a second's flashes or one trial, and return the seconds until the next."""
-        step, number, now = self.step, len(self.sent), time.time()
+        step, number, now = self.step, len(self.sent) - 1, time.time()
         shown = {"target": now, "onset": now, "frame": 1 / 60, "dropped": 0, "interrupted": False}
         if step["kind"] == "block":
             flash = shown | {"kind": "flash", "duration": 1 / 60, "touched": True, "resumed": False}
@@ -175,7 +179,7 @@ class Participant(Client):
             return 1
         duration, noticing = step["duration"], self.rng.lognormal(0, 0.3)
         reply = noticing + min(2, 0.3 * self.rng.lognormal(0, 0.2)) if noticing < duration else None
-        trial = {"kind": "trial", "number": number, "slot": step["slot"], "wait": step["wait"]}
+        trial = {"kind": "trial", "number": number, "slot": step["place"], "wait": step["wait"]}
         times = {"asked": duration, "duration": duration, "window": duration + 3, "time": reply}
         self.send([shown | trial | times], True)
         return 0.6 + step["wait"] + max(duration, reply or 0)
@@ -198,7 +202,7 @@ def keep_asking(link, paths, pause, until):
 
 def load(task, seconds):
     settings = {
-        "tracking": "[[tracking.blocks]]\nrate = 8",
+        "tracking": "[tracking]\npay_per_minute = 0.25\n[[tracking.blocks]]\nrate = 8",
         "threshold": "[threshold]\nshortest = 0.2\nlongest = 5\ntrials = 320\npractice = 0",
     }[task]
     with (
@@ -217,11 +221,11 @@ def load(task, seconds):
         list(pool.map(lambda person: person.play(until), people))
         drawn, _ = reports.result(), watching.result()
         kept = stored()
-    intact = all([dict(record) for record in kept[p.identity["key"]]] == p.sent for p in people)
+    intact = all([dict(record) for record in kept[p.identity["key"]]] == p.sent[1:] for p in people)
     waits = 1000 * np.array([wait for person in people for wait in person.waits])
     median, slow = np.percentile(waits, [50, 99])
     return [
-        verdict(f"{task}: {sum(len(p.sent) for p in people):,} records stored as sent", intact),
+        verdict(f"{task}: {sum(len(p.sent) - 1 for p in people):,} records stored as sent", intact),
         verdict(
             f"{task}: {len(waits):,} replies to {PARTICIPANTS} participants, with {drawn} reports "
             f"drawn: median {median:.0f} ms, 99th percentile {slow:.0f} ms ({joining:.0f} ms "

@@ -2,14 +2,13 @@
 
 import subprocess
 import sys
-from contextlib import closing
 from functools import partial
 from pathlib import Path
 
 from commands import command
 
 from latentia.experiments.export.contents import export
-from latentia.experiments.settings import load_experiment, write_starter
+from latentia.experiments.settings import database_of, load_experiment, write_starter
 from latentia.experiments.storage.store import Store
 from latentia.experiments.tasks.tracking.task import Flash
 
@@ -17,20 +16,19 @@ from latentia.experiments.tasks.tracking.task import Flash
 def finished_experiment(path, people, seed):
     """Store simulated people who have each tracked one whole problem."""
     path.write_text("[[tracking.blocks]]")
-    experiment, database = load_experiment(path)
+    experiment = load_experiment(path)
     task = experiment.start_task(seed)
     same = {"duration": 0.02, "frame": 0.02, "dropped": 0, "estimate": 0.5, "touched": True}
     flashes = [
         Flash(kind="flash", number=n, target=n, onset=n, resumed=False, interrupted=False, **same)
         for n in range(task.size)
     ]
-    with closing(Store(database, create=True)) as store:
+    with Store.writing(database_of(path), create=True) as store:
         settings = store.adopt(experiment)
         with store.transaction():
             for _ in range(people):
-                run = store.find(key=store.add_run("general"))
-                store.assign(run, settings, seed, task.plan, task.size)
-                store.append(run, flashes, task.size)
+                run = store.assign(store.add_run("general"), settings, seed, task)
+                store.append(run, flashes, place=task.size)
     return path
 
 
@@ -48,7 +46,7 @@ def jobs(seed, folder, data):
         yield f"serve, until ready: {task}", partial(start, path), None, None
     preset = Path(folder, "preset.toml")
     preset.write_text('[tracking]\npreset = "robinson1962"')
-    plan = partial(load_experiment(preset)[0].start_task, seed)
+    plan = partial(load_experiment(preset).start_task, seed)
     yield "a new run of the 15-session preset", plan, None, None
     for people in (1, 100):
         path = finished_experiment(Path(folder, f"export-{people}-{seed}.toml"), people, seed)

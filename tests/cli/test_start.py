@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-GROUPS = ["demo", "threshold", "tracking", "study", "reproduce", "serve", "export"]
+GROUPS = ["demo", "threshold", "tracking", "study", "reproduce", "serve", "export", "remove"]
 
 
 @pytest.mark.parametrize("words", [[], *([group] for group in GROUPS)], ids=str)

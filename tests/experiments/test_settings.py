@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from latentia.experiments import settings
-from latentia.experiments.settings import load_experiment
+from latentia.experiments.settings import database_of, load_experiment
 from latentia.experiments.tasks import TASKS
 from latentia.experiments.tasks.threshold.settings import Condition
 from latentia.experiments.tasks.tracking.settings import Block
@@ -13,12 +13,12 @@ from latentia.experiments.tasks.tracking.settings import Block
 THRESHOLD = "[threshold]\nshortest = 0.2\nlongest = 5\n"
 
 
-@pytest.mark.parametrize("task", ["threshold", "tracking"])
+@pytest.mark.parametrize("task", TASKS)
 def test_examples_and_starters_are_valid(run, tmp_path, task):
     example = Path(__file__).parents[2] / "examples" / f"{task}.toml"
-    assert load_experiment(example)[0].task.name == task
+    assert load_experiment(example).task.name == task
     assert run("serve", tmp_path / "new.toml", "--starter", task).status == 0
-    experiment, database = load_experiment(tmp_path / "new.toml")
+    experiment, database = (read(tmp_path / "new.toml") for read in (load_experiment, database_of))
     assert (experiment.task.name, database) == (task, tmp_path / "new.sqlite")
     assert "exists already" in run("serve", tmp_path / "new.toml", "--starter", task).err
 
@@ -49,6 +49,10 @@ def test_starters_show_every_setting(tmp_path, task, items, model):
         (THRESHOLD + '[completion]\nredirect = "javascript:alert(1)"', "full web address"),
         (THRESHOLD + '[server]\ndatabase = "study.toml"', "as a database"),
         (THRESHOLD + '[server]\ndatabase = "no/such/folder.sqlite"', "Cannot create"),
+        (THRESHOLD + 'conditions = [{stimulus = "ptch"}]', "Did you mean 'patch'?"),
+        (THRESHOLD + 'conditions = [{stimulus = "mine.js"}]', "Cannot read the stimulus"),
+        (THRESHOLD + "conditions = [{options = {size = 3}}]", "a stimulus file of your own"),
+        (THRESHOLD + 'conditions = [{name = "a b"}, {name = "A  b"}]', "its own name"),
         ("[tracking]", "preset"),
         ("[[tracking.blocks]]\nrate = 9", "rate"),
         ("[tracking]\nflash_duration = 0.1\n[[tracking.blocks]]\nrate = 8", "dark gap"),

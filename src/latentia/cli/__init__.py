@@ -20,6 +20,7 @@ _GROUPS = {
     "reproduce": "reproduce Wang et al. 2022 or Robinson 1962",
     "serve": "run an experiment in the browser",
     "export": "write an experiment's data as CSV or BIDS",
+    "remove": "delete a participant's run from an experiment, for good",
 }
 
 

@@ -13,6 +13,16 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--out", metavar="DIR", help="default: EXPERIMENT-csv or EXPERIMENT-bids, beside the file"
     )
+    parser.add_argument(
+        "--private",
+        metavar="FILE.csv",
+        help="where ids, codes and pay go; default: EXPERIMENT-private.csv, beside the database",
+    )
+    parser.add_argument(
+        "--keep-ids",
+        action="store_true",
+        help="use participants' own ids in place of pseudonyms; the export is then not for sharing",
+    )
     parser.set_defaults(handler=_export)
 
 

@@ -15,6 +15,11 @@ class Refusal(LatentiaError):
         self.status = status
 
 
+def not_due() -> Refusal:
+    """Return the refusal of a record that is not the next one of its run."""
+    return Refusal(422, "This page is out of step with the server. Please reload it.")
+
+
 Count = Annotated[int, Field(ge=0, le=10**7)]
 Span = Annotated[float, Field(ge=0, le=10**5)]
 Moment = Annotated[float, Field(ge=0, le=10**10)]
@@ -29,7 +34,19 @@ class Message(BaseModel):
 class Event(Message):
     """Something that happened between trials."""
 
-    kind: Literal["consent", "instructed", "hidden", "blur", "escape", "unsaved"]
+    kind: Literal[
+        "consent",
+        "instructed",
+        "left",
+        # The causes of a pause:
+        "hidden",
+        "blur",
+        "escape",
+        "button",
+        "resized",
+        "sound",
+        "unsaved",
+    ]
     at: Moment
 
 
@@ -46,7 +63,11 @@ class Device(Message):
     width: Count
     height: Count
     pixel_ratio: Span
-    volume_checked: bool
+    volume_checked: bool  # the volume was set, and the beeps were counted rightly
+    sound_failed: bool = False
+    audio_clock: Literal["reported", "estimated"] | None = None
+    browser: str | None = Field(default=None, pattern=r"^[A-Za-z][\w .,]{0,63}$")
+    touch: bool | None = None
 
 
 class Presented(Message):

@@ -23,9 +23,9 @@ _LAYOUTS = {
 }
 
 
-def report_html(result: Result) -> str:
-    """Return the report of any result as one HTML page."""
-    return render(_page(result), result)
+def report_html(result: Result, about: str = "") -> str:
+    """Return the report of any result as one HTML page, whose title may say whom it is `about`."""
+    return render(_page(result), result, about)
 
 
 def write_report(result: Result, path: FilePath) -> Path:

@@ -68,13 +68,14 @@ class Page:
         return (p for section in self.sections for p in section.parts if isinstance(p, Chart))
 
 
-def render(page: Page, result: Result) -> str:
+def render(page: Page, result: Result, about: str = "") -> str:
     """Return the page as HTML."""
     templates = Environment(
         loader=PackageLoader("latentia.reports"), autoescape=True, trim_blocks=True
     )
     templates.tests["chart"] = lambda part: isinstance(part, Chart)
     return templates.get_template("report.html").render(
+        title=f"{page.title} ({about})" if about else page.title,
         page=page,
         result=result,
         version=__version__,

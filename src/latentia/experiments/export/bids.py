@@ -1,15 +1,14 @@
 """An experiment's data in the Brain Imaging Data Structure, as behavioural events."""
 
 import json
-import re
-from collections.abc import Iterable, Sequence
-from itertools import count
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
 
 from latentia import __version__
 from latentia.experiments.export.collection import Person, describe
+from latentia.experiments.tasks import TASKS
 from latentia.files import csv_text
 
 _README = """\
@@ -17,16 +16,16 @@ _README = """\
 
 Behavioural data from a {task} task that Latentia {version} ran in a web browser. Each events file
 holds one row a {row}, and its sidecar describes the columns. Onsets count from the first row of
-each file. Analyse the rows whose status is "counted". The original participant ids are in
-participants.tsv, and the settings are in code/export.json.
+each file. Analyse the rows whose status is "counted". The settings are in code/export.json, and
+code/notices.txt says what to know before an analysis.
 """
 _PARTICIPANTS = {
-    "original_id": "The id that the participant had in the experiment.",
     "finished": "1 if the participant reached the end.",
     "counted": "Trials or flashes that count.",
     "late_onsets": "Onsets more than one frame from their target.",
     "dropped_frames": "Frames that the browser missed.",
     "interruptions": "Pauses and reloads during a trial or run.",
+    "browser": "The name and version of the browser.",
     "refresh_rate": "The screen's measured refresh rate, in Hz.",
     "timer_resolution": "The browser clock's smallest step, in seconds.",
     "settings": "The version of the settings, as numbered in code/export.json.",
@@ -34,28 +33,16 @@ _PARTICIPANTS = {
 }
 
 
-def labels(names: Iterable[str]) -> dict[str, str]:
-    """Give each name a label of letters and digits, distinct even where file names ignore case."""
-    chosen: dict[str, str] = {}
-    taken: set[str] = set()
-    for name in names:
-        stem = re.sub(r"[^A-Za-z0-9]", "", name) or "x"
-        options = (stem if n == 1 else f"{stem}x{n}" for n in count(1))
-        chosen[name] = next(label for label in options if label.lower() not in taken)
-        taken.add(chosen[name].lower())
-    return chosen
-
-
-def bids_files(people: Sequence[Person], title: str) -> dict[str, str]:
+def bids_files(people: Sequence[Person], title: str, task: str, keep_ids: bool) -> dict[str, str]:
     """Return the text of each file of the data set by its path."""
-    people = [person for person in people if person.run.trials]
-    label = labels(person.run.subject for person in people)
-    task = people[0].task
-    participants = pd.DataFrame([person.facts() for person in people]).convert_dtypes()
-    participants["original_id"] = participants["subject"]
-    participants["participant_id"] = "sub-" + participants["subject"].map(label)
+    columns = {"original_id": "The id that the participant had."} if keep_ids else {}
+    columns |= _PARTICIPANTS
+    participants = pd.DataFrame(
+        [{"participant_id": f"sub-{_label(p)}", "original_id": p.name} | p.facts() for p in people],
+        columns=["participant_id", *columns],
+    )
     files = {
-        "README": _README.format(title=title, task=task.name, version=__version__, row=task.row),
+        "README": _README.format(title=title, task=task, version=__version__, row=TASKS[task].row),
         "dataset_description.json": _json(
             {
                 "Name": title,
@@ -64,12 +51,12 @@ def bids_files(people: Sequence[Person], title: str) -> dict[str, str]:
                 "GeneratedBy": [{"Name": "Latentia", "Version": __version__}],
             }
         ),
-        "participants.tsv": _tsv(participants[["participant_id", *_PARTICIPANTS]]),
-        "participants.json": _json({k: {"Description": v} for k, v in _PARTICIPANTS.items()}),
+        "participants.tsv": _tsv(participants.convert_dtypes()),
+        "participants.json": _json({k: {"Description": v} for k, v in columns.items()}),
     }
     for person in people:
         for entities, rows in person.task.recordings(person.rows):
-            stem = _stem({"sub": label[person.run.subject]} | entities)
+            stem = _stem({"sub": _label(person)} | entities)
             first = ["onset", "duration"]
             events = rows[[*first, *rows.columns.drop([*first, "subject"])]]
             onset = (events["onset"] - events["onset"].iloc[0]).round(6)
@@ -81,10 +68,15 @@ def bids_files(people: Sequence[Person], title: str) -> dict[str, str]:
                         "SoftwareName": "Latentia",
                         "SoftwareVersion": person.run.version,
                     },
-                    **describe(events.columns),
+                    **describe(events.columns, person.task.columns),
                 }
             )
     return files
+
+
+def _label(person: Person) -> str:
+    """Return letters and digits that never depend on who else is in the export."""
+    return person.name if person.name.isascii() and person.name.isalnum() else person.run.pseudonym
 
 
 def _stem(entities: dict[str, str]) -> str:

@@ -2,36 +2,43 @@
 
 import json
 import re
-from collections.abc import Sequence
-from contextlib import closing
+from collections import Counter
 from pathlib import Path
-from typing import NamedTuple
-
-import pandas as pd
+from typing import Any, NamedTuple
 
 from latentia import __version__
-from latentia.errors import DataError, require_choice
-from latentia.experiments.export.bids import bids_files, labels
-from latentia.experiments.export.collection import EXPORT_FORMAT, Person, collect_run, describe
+from latentia.errors import DataError, OutputError, require_choice
+from latentia.experiments.export.bids import bids_files
+from latentia.experiments.export.collection import Person, collect_run, describe
 from latentia.experiments.export.folder import sealed, write_folder
-from latentia.experiments.settings import load_experiment
+from latentia.experiments.export.notices import notices
+from latentia.experiments.export.tables import csv_files, private_table
+from latentia.experiments.settings import database_of
 from latentia.experiments.storage.store import Store
-from latentia.files import FilePath, csv_text
+from latentia.files import FilePath, protect_user_file, write_output
 from latentia.inference.parallel import with_progress
 
-_MANIFESTS = {"csv": "export.json", "bids": "code/export.json"}
-_TRIALS = re.compile(r"trials.*\.csv|sub-.*_task-(?!practice_).*_?events\.tsv")
+EXPORT_FORMAT = 2
+
+_OWN_FOLDERS = {"csv": "", "bids": "code/"}  # for the manifest and the notices
+_TRIALS = re.compile(r"trials.*\.csv|sub-.*_task-(?!practice_).*events\.tsv")
+_PRIVATE = "list of participants"
 
 
 class Export(NamedTuple):
-    """The text of each file by its name, and what the researcher should know."""
+    """The text of each file for sharing, of the private table, and the notices."""
 
     files: dict[str, str]
+    private: str
     notices: list[str]
 
 
 def export(
-    path: FilePath, out: FilePath | None = None, format: str = "csv"
+    path: FilePath,
+    out: FilePath | None = None,
+    format: str = "csv",
+    keep_ids: bool = False,
+    private: FilePath | None = None,
 ) -> tuple[Path, list[str]]:
     """Write an experiment's data into a folder, and return the folder and any notices.
 
@@ -40,86 +47,81 @@ def export(
     path
         The settings file, or the `.sqlite` file itself. The server may be running.
     out
-        A folder that is new, empty or an earlier export; by default `NAME-csv` or `NAME-bids`
+        A folder that is new, or holds an unedited export; by default `NAME-csv` or `NAME-bids`
         beside `path`.
     format
         `csv` or `bids`.
+    keep_ids
+        Put participants' own ids, codes and pay in the folder, which is then not for sharing.
+    private
+        The file for ids, codes and pay; by default `NAME-private.csv` beside the database.
     """
-    require_choice("format", format, _MANIFESTS)
-    source = Path(path)
-    database = source if source.suffix == ".sqlite" else load_experiment(source)[1]
+    require_choice("format", format, _OWN_FOLDERS)
+    source, database = Path(path), database_of(path)
     folder = Path(out) if out else source.with_name(f"{source.stem}-{format}")
-    files, notices = export_files(database, format)
-    return folder, notices + write_folder(folder, files, _MANIFESTS[format])
+    key = Path(private) if private else database.with_name(f"{database.stem}-private.csv")
+    made = export_files(database, format, keep_ids)
+    try:
+        protect_user_file(key, _PRIVATE, [source, database], made.private.encode())
+    except OutputError as error:
+        raise OutputError(f"{error} The option for its name is --private.") from error
+    told = made.notices + write_folder(folder, made.files, f"{_OWN_FOLDERS[format]}export.json")
+    try:
+        write_output(key, made.private, _PRIVATE)
+    except OutputError as error:  # the database may lie in a read-only archive
+        if private:
+            raise
+        return folder, [*told, f"{error} For ids, codes and pay, name a file with --private."]
+    if key.is_file():
+        key.chmod(0o600)
+    return folder, [*told, f"Ids, codes and pay are in {key}. Do not share that file."]
 
 
-def export_files(database: Path, format: str) -> Export:
-    """Return the files of an export. Previews, and links that nobody used, are left out."""
-    with closing(Store(database)) as store, store.transaction(write=False):
-        runs = [run for run in store.runs() if run.saved and run.link != "preview"]
-        people = [collect_run(store, run) for run in with_progress(runs, "Reading", len(runs))]
-        title, identity = store.fact("title"), store.fact("id")
-    if not any(person.run.trials for person in people):
-        raise DataError(f"{database} holds no participant's trials yet; previews are not exported.")
-    files = _csv_files(people) if format == "csv" else bids_files(people, title)
+def export_files(database: Path, format: str, keep_ids: bool = False) -> Export:
+    """Return an export. Previews, and people who never agreed to take part, are left out."""
+    with Store.reading(database) as store:
+        runs = [run for run in store.runs() if run.link != "preview"]
+        agreed = [run for run in runs if run.consented or run.trials]
+        people = [
+            collect_run(store, run, run.subject if keep_ids and run.identity else run.pseudonym)
+            for run in with_progress(agreed, "Reading", len(agreed))
+        ]
+        departures = Counter(reason for reason, _ in store.departures())
+        departures.update(run.stopped for run in runs if run.stopped == "declined")
+        facts = {name: store.fact(name) for name in ("title", "id", "task")}
+    begun = [person for person in people if person.run.trials]
+    # After a removal even an empty export is made, because it replaces one that held those data.
+    if not begun and not departures.keys() - {"declined"}:
+        raise DataError("There are no participant's trials yet. Previews are not exported.")
+    if format == "csv":
+        files = csv_files(people, keep_ids)
+    else:
+        files = bids_files(begun, facts["title"], facts["task"], keep_ids)
+    told = notices(people, departures)
+    if keep_ids:
+        told.append("This export holds participants' own ids. Do not share it.")
+    own = _OWN_FOLDERS[format]
+    files[f"{own}notices.txt"] = "".join(f"{notice}\n" for notice in told)
     manifest = {
         "format": EXPORT_FORMAT,
         "latentia": __version__,
-        "experiment": identity,
-        "task": people[0].task.name,
+        "experiment": facts["id"],
+        "task": facts["task"],
         "analysis": {
             "files": sorted(name for name in files if _TRIALS.fullmatch(name)),
             "unit": "s",
             "lag_taken_off": True,
             **({"where": {"status": "counted"}} if format == "bids" else {}),
-            **people[0].task.analysis(),
+            **(begun[-1].task.analysis() if begun else {}),
         },
-        "columns": describe(max((person.rows.columns for person in people), key=len)),
-        "settings": {p.run.settings: json.loads(p.experiment.for_run()) for p in people},
+        "columns": describe(begun[0].rows.columns, begun[0].task.columns) if begun else {},
+        "settings": {person.run.settings: _shared_settings(person) for person in people},
     }
-    files[_MANIFESTS[format]] = sealed(manifest, _MANIFESTS[format], files)
-    return Export(files, _notices(people))
+    files[f"{own}export.json"] = sealed(manifest, f"{own}export.json", files)
+    return Export(files, private_table(runs, people), told)
 
 
-def _csv_files(people: Sequence[Person]) -> dict[str, str]:
-    rows = pd.concat([person.rows for person in people if person.run.trials], ignore_index=True)
-    counted = rows[rows["status"] == "counted"].drop(columns="status")
-    tables = {"trials.csv": counted}
-    if "condition" in counted and counted["condition"].nunique() > 1:
-        # In one file, a fit with no options would pool the conditions.
-        names = labels(counted["condition"].unique())
-        tables = {f"trials-{names[n]}.csv": part for n, part in counted.groupby("condition")}
-    events = [{"subject": p.run.subject, **event} for p in people for event in p.events]
-    log = pd.DataFrame(events).convert_dtypes()
-    log["at"] = pd.to_datetime(log["at"], unit="s", utc=True).dt.round("ms") if events else None
-    tables |= {
-        "excluded.csv": rows[rows["status"] != "counted"],
-        "participants.csv": pd.DataFrame([person.facts() for person in people]).convert_dtypes(),
-        "log.csv": log,
-    }
-    return {name: csv_text(table) for name, table in tables.items()}
-
-
-def _notices(people: Sequence[Person]) -> list[str]:
-    statuses = pd.concat([person.rows["status"] for person in people]).value_counts()
-    counts = ", ".join(f"{count:,} {status}" for status, count in statuses.items())
-    notices = [f"Participants: {len(people)}. Trials: {counts}."]
-    concerns = {
-        "Not finished": [p for p in people if not p.run.finished],
-        "Over 5% of onsets more than a frame late": [
-            p for p in people if p.run.late > 0.05 * p.run.trials
-        ],
-    }
-    for person in people:
-        for concern in person.task.concerns(person.counted) if person.run.trials else []:
-            concerns.setdefault(concern, []).append(person)
-    for concern, some in concerns.items():
-        if some:
-            names = ", ".join(person.run.subject for person in some[:10])
-            notices.append(f"{concern}: {names}{' and others' if len(some) > 10 else ''}.")
-    if (versions := len({person.run.settings for person in people})) > 1:
-        notices.append(
-            f"The settings were edited: runs used {versions} versions. See the settings column of "
-            "the participants' table, and export.json."
-        )
-    return notices
+def _shared_settings(person: Person) -> dict[str, Any]:
+    settings = json.loads(person.experiment.for_run())
+    del settings["completion"]  # whoever knows a fixed code can claim the pay
+    return settings

@@ -4,14 +4,20 @@ import asyncio
 import sqlite3
 import sys
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from queue import SimpleQueue
+from concurrent.futures import Future
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+from threading import Thread
+from time import monotonic
 from typing import Any, TypeVar
 
 from latentia.experiments.records import Refusal
 from latentia.experiments.storage.store import Store
 
 _Answer = TypeVar("_Answer")
+_Job = tuple[Callable[[], Any], Future[Any]]
+
+_SETTLE_AFTER = 1  # second
 
 
 class Committer:
@@ -26,41 +32,64 @@ class Committer:
     def __init__(self, store: Store) -> None:
         self.trouble = ""
         self._store = store
-        self._waiting: SimpleQueue[tuple[Callable[[], Any], Future[Any]]] = SimpleQueue()
-        self._thread = ThreadPoolExecutor(1)
+        self._waiting: SimpleQueue[_Job | None] = SimpleQueue()
+        self._unsettled: float | None = 0  # since when the file itself has lacked some commits
+        self._thread = Thread(target=self._work, daemon=True)
+        self._thread.start()
 
     async def do(self, job: Callable[[], _Answer]) -> _Answer:
         """Run `job` wholly or not at all."""
         answer: Future[_Answer] = Future()
         answer.set_running_or_notify_cancel()  # a client that hangs up does not cancel it
         self._waiting.put((job, answer))
-        self._thread.submit(self._flush)
         return await asyncio.wrap_future(answer)
 
     def close(self) -> None:
         """Finish the waiting jobs."""
-        self._thread.shutdown()
+        self._waiting.put(None)
+        self._thread.join()
 
-    def _flush(self) -> None:
-        batch = [self._waiting.get() for _ in range(self._waiting.qsize())]
-        if not batch:
-            return
-        outcomes = self._commit([job for job, _ in batch])
-        for (_, answer), outcome in zip(batch, outcomes, strict=True):
-            (answer.set_exception if isinstance(outcome, Exception) else answer.set_result)(outcome)
+    def _work(self) -> None:
+        batch: list[_Job | None] = []
+        while None not in batch:
+            try:
+                batch = [self._waiting.get(timeout=_SETTLE_AFTER / 2)]
+            except Empty:
+                batch = []
+            batch += [self._waiting.get() for _ in range(self._waiting.qsize())]
+            if jobs := [job for job in batch if job]:
+                outcomes = self._commit([job for job, _ in jobs])
+                for (_, answer), outcome in zip(jobs, outcomes, strict=True):
+                    failed = isinstance(outcome, Exception)
+                    (answer.set_exception if failed else answer.set_result)(outcome)
+            if self._unsettled is not None and monotonic() - self._unsettled > _SETTLE_AFTER:
+                self._settle()
+
+    def _settle(self) -> None:
+        """Keep the file whole as it goes, so that even a crash leaves little in the -wal file."""
+        self._unsettled = monotonic()
+        with suppress(sqlite3.Error):  # the next commit reports a full disk
+            if self._store.settle():
+                self._unsettled = None
 
     def _commit(self, jobs: Sequence[Callable[[], Any]]) -> list[Any]:
         changes = self._store.connection.total_changes
         try:
             with self._store.transaction():
                 outcomes = [self._attempt(job) for job in jobs]
+                removed = self._store.fact("removed bytes")
         except sqlite3.Error as error:
             if not self.trouble:
-                print(f"latentia: cannot save to {self._store.path}: {error}.", file=sys.stderr)
+                with suppress(OSError):  # the terminal may be gone
+                    print(f"latentia: cannot save to {self._store.path}: {error}.", file=sys.stderr)
             self.trouble = str(error)
             return [Refusal(507, "The server cannot save: its disk may be full.") for _ in jobs]
         if self._store.connection.total_changes > changes:
             self.trouble = ""
+            if removed:  # before the participant is told that their data are gone
+                self._settle()
+            elif self._unsettled is None:
+                self._unsettled = monotonic()
         return outcomes
 
     def _attempt(self, job: Callable[[], Any]) -> Any:

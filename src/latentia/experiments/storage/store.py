@@ -1,192 +1,161 @@
-"""The SQLite file: each run's settings, seed and plan, and its log, which only ever grows."""
+"""What the database holds: each run's settings, seed, plan and log, and who has departed."""
 
+import hashlib
 import json
 import secrets
 import sqlite3
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from latentia import __version__
-from latentia.errors import DataError, OutputError, SettingsError
+from latentia.errors import SettingsError
+from latentia.experiments.identity import identity, pseudonyms
 from latentia.experiments.records import Device, Presented, Record
 from latentia.experiments.settings import Experiment
+from latentia.experiments.storage import database
+from latentia.experiments.storage.run import Run
 from latentia.experiments.tasks import TASKS
-from latentia.experiments.tasks.task import Plan, Task
-
-SCHEMA_VERSION = 1
-_APPLICATION = 0x4C544E41  # "LTNA", which tells this file from other SQLite files
-
-_SCHEMA = f"""
-BEGIN IMMEDIATE;
-PRAGMA application_id = {_APPLICATION};
-PRAGMA user_version = {SCHEMA_VERSION};
-CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
-CREATE TABLE settings (id INTEGER PRIMARY KEY, body TEXT NOT NULL UNIQUE);
-CREATE TABLE runs (
-    id INTEGER PRIMARY KEY, key TEXT NOT NULL UNIQUE, subject TEXT NOT NULL UNIQUE,
-    link TEXT NOT NULL, code TEXT NOT NULL, created REAL NOT NULL, seen REAL, finished REAL,
-    settings INTEGER REFERENCES settings, seed INTEGER, version TEXT, tab TEXT, device TEXT,
-    size INTEGER NOT NULL DEFAULT 0, place INTEGER NOT NULL DEFAULT 0,
-    saved INTEGER NOT NULL DEFAULT 0, trials INTEGER NOT NULL DEFAULT 0,
-    late INTEGER NOT NULL DEFAULT 0, dropped INTEGER NOT NULL DEFAULT 0,
-    interrupted INTEGER NOT NULL DEFAULT 0
-);
-CREATE TABLE plans (run INTEGER PRIMARY KEY REFERENCES runs, body TEXT NOT NULL);
-CREATE TABLE records (
-    run INTEGER NOT NULL REFERENCES runs, position INTEGER NOT NULL, kind TEXT NOT NULL,
-    number INTEGER, received REAL NOT NULL, body TEXT NOT NULL,
-    PRIMARY KEY (run, position), UNIQUE (run, number)
-) WITHOUT ROWID;
-COMMIT;
-"""
-
-
-@dataclass(frozen=True)
-class Run:
-    """One participant's way through the experiment: a row of `runs`."""
-
-    id: int
-    key: str  # the secret in the personal link
-    subject: str
-    link: str  # general, personal or preview
-    code: str
-    created: float
-    seen: float | None
-    finished: float | None
-    settings: int | None  # fixed, with the seed and plan, by the first record
-    seed: int | None
-    version: str | None
-    tab: str | None  # the only tab that may write
-    device: str | None
-    size: int  # flashes or slots in the plan
-    place: int  # how many of them are behind
-    saved: int  # records of any kind
-    trials: int
-    late: int
-    dropped: int
-    interrupted: int
+from latentia.experiments.tasks.task import Task
 
 
 class Store:
     """One connection to the file, for one thread at a time."""
 
-    def __init__(self, path: Path, create: bool = False) -> None:
-        self.path = path
-        if create and not path.exists():
-            try:
-                path.touch(mode=0o600)  # it holds the secrets in the links
-            except OSError as error:
-                raise OutputError(f"Cannot create {path}: {error.strerror}.") from error
-        if not path.is_file():
-            raise DataError(f"There is no database at {path}. Run `latentia serve` first.")
-        try:
-            self.connection = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
-            self._prepare(create)
-        except sqlite3.Error as error:
-            raise DataError(f"Cannot open {path} as a database: {error}.") from error
+    def __init__(self, connection: sqlite3.Connection, path: Path) -> None:
+        self.connection, self.path = connection, path
+        self._settings: dict[int | None, Experiment] = {}
 
-    def _prepare(self, create: bool) -> None:
-        if create and not self._value("SELECT count(*) FROM sqlite_master"):
-            self.connection.execute("PRAGMA journal_mode = WAL")  # readers never block a commit
-            self.connection.executescript(_SCHEMA)
-        if self._value("PRAGMA application_id") != _APPLICATION:
-            raise DataError(f"{self.path} is not a Latentia database. Choose another file.")
-        if (version := self._value("PRAGMA user_version")) != SCHEMA_VERSION:
-            raise DataError(
-                f"{self.path} has schema version {version}, and this Latentia reads version "
-                f"{SCHEMA_VERSION}. Use the version of Latentia that wrote it."
-            )
-        self.connection.executescript("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;")
+    @classmethod
+    @contextmanager
+    def reading(cls, path: Path) -> Iterator[Self]:
+        """Open a database as it is at this moment, without changing it."""
+        with database.for_reading(path) as connection:
+            yield cls(connection, path)
 
-    def close(self) -> None:
-        """Close the connection."""
-        self.connection.close()
+    @classmethod
+    @contextmanager
+    def writing(cls, path: Path, create: bool = False) -> Iterator[Self]:
+        """Open a database, and migrate it if it is older."""
+        with database.for_writing(path, create) as connection:
+            yield cls(connection, path)
 
     @contextmanager
-    def transaction(self, write: bool = True) -> Iterator[None]:
-        """Commit all that is done inside, or none of it; reads see one moment."""
-        self.connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+    def transaction(self) -> Iterator[None]:
+        """Commit all that is done inside, or none of it."""
+        self.connection.execute("BEGIN IMMEDIATE")
         with self.connection:
             yield
 
-    def adopt(self, experiment: Experiment, new_links: bool = False) -> int:
-        """Register the settings for new runs, make the links' secrets, and return their id."""
-        with self.transaction():
-            if (
-                self._value("SELECT count(*) FROM runs")
-                and self.fact("task") != experiment.task.name
-            ):
-                raise SettingsError(
-                    f"{self.path} holds {self.fact('task')} data. For a {experiment.task.name} "
-                    "experiment, rename the settings file or set database under [server]."
-                )
-            self.connection.executemany(
-                "REPLACE INTO facts VALUES (?, ?)",
-                [("task", experiment.task.name), ("title", experiment.title)],
-            )
-            self.connection.executemany(
-                f"INSERT OR {'REPLACE' if new_links else 'IGNORE'} INTO facts VALUES (?, ?)",
-                [("token", secrets.token_hex(24)), ("join", secrets.token_hex(12))],
-            )
-            self.connection.execute(
-                "INSERT OR IGNORE INTO facts VALUES ('id', ?)", [secrets.token_hex(8)]
-            )
-            body = experiment.for_run()
-            self.connection.execute("INSERT OR IGNORE INTO settings (body) VALUES (?)", [body])
-            return self._value("SELECT id FROM settings WHERE body = ?", body)
+    def settle(self, wait: float = 0) -> bool:
+        """Make the file itself whole and free of removed runs; tell whether that is finished."""
+        if self.fact("removed bytes"):
+            self.connection.execute("VACUUM")  # pages keep stale copies of rows that once moved
+            self.set_fact("removed bytes", "")
+        return database.checkpoint(self.connection, wait)
 
     def fact(self, name: str) -> str:
-        """Return the experiment's `id`, `task` or `title`, or the `token` or `join` secret."""
-        return self._value("SELECT value FROM facts WHERE name = ?", name)
+        """Return one of the experiment's facts, such as its `title`; empty if it is not set."""
+        return self._value("SELECT value FROM facts WHERE name = ?", name) or ""
+
+    def set_fact(self, name: str, value: str) -> None:
+        """Set one of the experiment's facts."""
+        self.connection.execute("REPLACE INTO facts VALUES (?, ?)", [name, value])
+
+    def adopt(self, experiment: Experiment, new_links: bool = False) -> int:
+        """Register the settings for new runs, make the links' secrets, and return their number."""
+        task = experiment.task.name
+        with self.transaction():
+            if self._value("SELECT count(*) FROM runs") and self.fact("task") != task:
+                raise SettingsError(
+                    f"{self.path} holds {self.fact('task')} data. For a {task} experiment, rename "
+                    "the settings file or set database under [server]."
+                )
+            self.set_fact("task", task)
+            self.set_fact("title", experiment.title)
+            for name, size in (("token", 24), ("join", 12), ("id", 8)):
+                if not self.fact(name) or (new_links and name != "id"):
+                    self.set_fact(name, secrets.token_hex(size))
+            body = experiment.for_run()
+            for number, earlier in self.versions().items():
+                if earlier.for_run() == body:
+                    return number
+            self.connection.execute("INSERT INTO settings (body) VALUES (?)", [body])
+            return self._value("SELECT max(id) FROM settings")
+
+    def versions(self) -> dict[int, Experiment]:
+        """Return every version of the settings by its number."""
+        numbers = self.connection.execute("SELECT id FROM settings ORDER BY id").fetchall()
+        return {number: self.settings(number) for (number,) in numbers}
+
+    def settings(self, number: int | None) -> Experiment:
+        """Return one version of the settings."""
+        if number not in self._settings:
+            body = self._value("SELECT body FROM settings WHERE id = ?", number)
+            self._settings[number] = Experiment.model_validate_json(body)
+        return self._settings[number]
 
     def runs(self) -> list[Run]:
         """Return every run, oldest first."""
         return [Run(*row) for row in self.connection.execute("SELECT * FROM runs ORDER BY id")]
 
-    def find(self, **identity: str | int) -> Run | None:
-        """Return the run with this `id`, `key` or `subject`."""
-        [(column, value)] = identity.items()
+    def find(self, **unique: str | int) -> Run | None:
+        """Return the run with this value of a unique column, such as `id` or `key`."""
+        [(column, value)] = unique.items()
         row = self.connection.execute(f"SELECT * FROM runs WHERE {column} = ?", [value]).fetchone()
         return Run(*row) if row else None
 
-    def joined_since(self, moment: float) -> int:
-        """Count the runs that the general link has started since a moment."""
+    def named(self, name: str) -> Run | None:
+        """Return the run that has this id, in any spelling, or this pseudonym."""
+        return (
+            self.find(subject=name)
+            or self.find(identity=identity(name))
+            or self.find(pseudonym=identity(name).upper())
+        )
+
+    def arrivals_since(self, moment: float) -> int:
+        """Count those who have agreed or declined at the general link since a moment."""
         return self._value(
-            "SELECT count(*) FROM runs WHERE link = 'general' AND created > ?", moment
+            "SELECT (SELECT count(*) FROM runs WHERE link = 'general' AND created > ?1)"
+            " + (SELECT count(*) FROM departures WHERE link = 'general' AND at > ?1)",
+            moment,
         )
 
-    def add_run(self, link: str, subject: str | None = None, key: str | None = None) -> str:
-        """Add a run and return its key. Without a subject it gets the next free number."""
-        if subject is None:
-            first = self._value("SELECT count(*) + 1 FROM runs WHERE link = ?", link)
-            names = (f"{'preview' if link == 'preview' else 'P'}{n:03d}" for n in count(first))
-            subject = next(name for name in names if not self.find(subject=name))
+    def add_run(self, link: str, subject: str | None = None, key: str | None = None) -> Run:
+        """Add a run. Without a subject it gets a number that nobody has had."""
         key = key or secrets.token_hex(16)
+        prefix = "preview" if link == "preview" else "P"
+        numbers = (f"{prefix}{self._next(f'{link} made'):03d}" for _ in count())
+        pseudonym = next(n for n in (pseudonyms(key) if subject else numbers) if not self.named(n))
+        subject = subject or pseudonym
+        code = f"C{secrets.token_hex(4).upper()}"
+        names = [subject, identity(subject), pseudonym]
         self.connection.execute(
-            "INSERT INTO runs (key, subject, link, code, created) VALUES (?, ?, ?, ?, ?)",
-            [key, subject, link, f"C{secrets.token_hex(4).upper()}", time.time()],
+            "INSERT INTO runs (id, key, link, code, created, subject, identity, pseudonym)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            [self._next("runs made"), key, link, code, time.time(), *names],
         )
-        return key
+        return Run(*self.connection.execute("SELECT * FROM runs WHERE key = ?", [key]).fetchone())
 
-    def assign(self, run: Run, settings: int, seed: int, plan: Plan, size: int) -> None:
+    def assign(self, run: Run, settings: int, seed: int, task: Task) -> Run:
         """Give a run its settings, seed and plan."""
-        self.connection.execute("REPLACE INTO plans VALUES (?, ?)", [run.id, json.dumps(plan)])
-        self.update(run, settings=settings, seed=seed, size=size, version=__version__)
+        self.connection.execute("REPLACE INTO plans VALUES (?, ?)", [run.id, json.dumps(task.plan)])
+        return self.update(run, settings=settings, seed=seed, size=task.size, version=__version__)
 
-    def update(self, run: Run, **values: object) -> None:
-        """Set some of a run's columns."""
+    def update(self, run: Run, **values: Any) -> Run:
+        """Set some of a run's columns, and return the run as it is then."""
         columns = ", ".join(f"{name} = ?" for name in values)
         self.connection.execute(
             f"UPDATE runs SET {columns} WHERE id = ?", [*values.values(), run.id]
         )
+        return replace(run, **values)
 
-    def append(self, run: Run, records: Sequence[Record], place: int) -> None:
-        """Add records to the end of a run's log, and bring its tallies up to date."""
+    def append(self, run: Run, records: Sequence[Record], **values: Any) -> Run:
+        """Add records to the end of a run's log, update its tallies and state, and set `values`."""
         now = time.time()
         self.connection.executemany(
             "INSERT INTO records VALUES (?, ?, ?, ?, ?, ?)",
@@ -195,13 +164,23 @@ class Store:
                 for position, r in enumerate(records, run.saved)
             ],
         )
+        latest: dict[str, object] = {"seen": now}
+        for record in records:
+            latest["active"] = now
+            if isinstance(record, Device):
+                latest["device"] = record.model_dump_json()
+                latest["stopped"] = None if record.passed else "failed check"
+            elif isinstance(record, Presented):
+                latest |= {"presented": now, "stopped": None}
+            elif record.kind == "consent":
+                latest |= {"consented": now, "stopped": None}
+            elif record.kind == "left":
+                latest["stopped"] = "left"
         trials = [record for record in records if isinstance(record, Presented)]
-        devices = [record.model_dump_json() for record in records if isinstance(record, Device)]
-        self.update(
+        return self.update(
             run,
-            seen=now,
-            place=place,
-            device=devices[-1] if devices else run.device,
+            **latest,
+            **values,
             saved=run.saved + len(records),
             trials=run.trials + len(trials),
             late=run.late + sum(trial.late for trial in trials),
@@ -209,16 +188,40 @@ class Store:
             interrupted=run.interrupted + sum(trial.interrupted for trial in trials),
         )
 
-    def settings(self, run: Run) -> Experiment:
-        """Return the settings that a run began with."""
-        body = self._value("SELECT body FROM settings WHERE id = ?", run.settings)
-        return Experiment.model_validate_json(body)
+    def clear_log(self, run: Run) -> None:
+        """Delete a run's records, and shut out the tab that might still send some."""
+        self.connection.execute("DELETE FROM records WHERE run = ?", [run.id])
+        self.update(run, saved=0, tab=None, device=None, consented=None)
+
+    def remove(self, run: Run, reason: str) -> None:
+        """Delete all that is stored of a run. `settle` then clears its bytes from the file."""
+        for table, column in (("records", "run"), ("plans", "run"), ("runs", "id")):
+            self.connection.execute(f"DELETE FROM {table} WHERE {column} = ?", [run.id])
+        self.retire(run.key, run.link, reason)
+        self.set_fact("removed bytes", "1")
+
+    def retire(self, key: str, link: str, reason: str) -> None:
+        """Note that a key opens no run any more. Only its digest is kept, with no id."""
+        self.connection.execute(
+            "INSERT INTO departures VALUES (?, ?, ?, ?)", [_digest(key), link, reason, time.time()]
+        )
+
+    def departure(self, key: str) -> str | None:
+        """Return why a key was retired: `declined`, `withdrew`, `removed` or `moved`."""
+        return self._value("SELECT reason FROM departures WHERE digest = ?", _digest(key))
+
+    def departures(self) -> list[tuple[str, float]]:
+        """Return the reason and moment of each participant of whom nothing else is stored."""
+        return self.connection.execute(
+            "SELECT reason, at FROM departures WHERE link != 'preview' AND reason != 'moved'"
+            " ORDER BY at"
+        ).fetchall()
 
     def task(self, run: Run) -> Task:
         """Return a run's task at its beginning, whatever the settings file now says."""
         assert run.seed is not None
         plan = json.loads(self._value("SELECT body FROM plans WHERE run = ?", run.id))
-        return self.settings(run).start_task(run.seed, plan)
+        return self.settings(run.settings).start_task(run.seed, plan)
 
     def trials(self, run: Run, start: int = 0) -> list[Any]:
         """Return a run's flashes or trials, from number `start` on."""
@@ -227,9 +230,22 @@ class Store:
         return [parse(body) for (body,) in self.connection.execute(query, [run.id, start])]
 
     def events(self, run: Run) -> list[dict[str, Any]]:
-        """Return a run's other records: consent, checks and pauses."""
-        query = "SELECT body FROM records WHERE run = ? AND number IS NULL ORDER BY position"
-        return [json.loads(body) for (body,) in self.connection.execute(query, [run.id])]
+        """Return a run's consent, checks and pauses, with when each was `received`."""
+        rows = self.connection.execute(
+            "SELECT body, received FROM records WHERE run = ? AND number IS NULL ORDER BY position",
+            [run.id],
+        )
+        return [json.loads(body) | {"received": received} for body, received in rows]
+
+    def _next(self, counter: str) -> int:
+        number = int(self.fact(counter)) + 1
+        self.set_fact(counter, str(number))
+        return number
 
     def _value(self, query: str, *parameters: object) -> Any:
-        return self.connection.execute(query, parameters).fetchone()[0]
+        row = self.connection.execute(query, parameters).fetchone()
+        return row and row[0]
+
+
+def _digest(key: str) -> str:
+    return hashlib.sha256(key.encode()).hexdigest()

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import pandas as pd
 from pydantic import BaseModel, ConfigDict
@@ -21,6 +21,20 @@ class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, strict=True)
 
 
+class Column(NamedTuple):
+    """How an export describes a column."""
+
+    meaning: str
+    unit: str | None = None
+
+
+def about(minutes: float) -> str:
+    """Put a length of time into words for a participant."""
+    if minutes >= 120:
+        return f"about {minutes / 60:.0f} hours"
+    return f"about {minutes:.0f} minutes" if minutes >= 1.5 else "about a minute"
+
+
 class Task(ABC):
     """One run of a task. Its folder also holds `page.js`, which presents it, and `starter.toml`.
 
@@ -30,17 +44,21 @@ class Task(ABC):
         Of its folder, and of its section in a settings file.
     row
         What one record is called.
+    columns
+        The meaning of each column that `table` adds, and its unit if it has one.
     size
         How many flashes or slots the plan has. A run's `place` counts those that are behind.
     """
 
     name: ClassVar[str]
     row: ClassVar[str]
+    columns: ClassVar[dict[str, Column]]
     Settings: ClassVar[type[Section]]
     Record: ClassVar[type[Presented]]
 
     plan: Plan
     size: int
+    pays, currency = False, ""
 
     @abstractmethod
     def __init__(self, settings: Any, seed: int, plan: Plan | None = None) -> None:
@@ -56,9 +74,37 @@ class Task(ABC):
         """Tell whether every participant gets the same seed."""
         return False
 
+    @staticmethod
+    def stimulus_files(settings: Any) -> list[str]:
+        """Return the researcher's own stimulus modules that the settings name."""
+        return []
+
+    def advice(self) -> list[str]:
+        """Return what the researcher should know about the settings before anyone starts."""
+        return []
+
     def rehearse(self) -> None:
         """Load and compile all that a live run will need."""
         return
+
+    @abstractmethod
+    def warning(self) -> str | None:
+        """Return the warning about flashing that comes before consent, if one is needed."""
+
+    @abstractmethod
+    def session_minutes(self) -> list[float]:
+        """Return about how long each session takes."""
+
+    def length(self) -> str:
+        """Tell a participant how long it all takes."""
+        sessions = self.session_minutes()
+        if len(sessions) == 1:
+            return f"This takes {about(sessions[0])}."
+        return f"There are {len(sessions)} sessions, which take {about(sum(sessions))} in all."
+
+    def is_between_sessions(self, place: int) -> bool:
+        """Tell whether a run at this place has finished one session and not begun the next."""
+        return False
 
     @abstractmethod
     def presentation(self) -> dict[str, Any]:
@@ -66,7 +112,7 @@ class Task(ABC):
 
     @abstractmethod
     def place_after(self, record: Any, place: int) -> int:
-        """Return the run's place once a record is stored, or refuse the record."""
+        """Return the run's place once a record is stored, or refuse one that is not due."""
 
     @abstractmethod
     def take(self, record: Any) -> None:
@@ -74,15 +120,15 @@ class Task(ABC):
 
     @abstractmethod
     def step(self) -> dict[str, Any]:
-        """Return what the page presents next. At the end its `kind` is `done`."""
+        """Return what the page presents next, with its `place`. At the end its `kind` is `done`."""
 
-    def pay(self, records: Sequence[Any]) -> float | None:
-        """Return what these records have earned, if the task pays."""
-        return None
+    def pay(self, records: Sequence[Any]) -> float:
+        """Return what these records have earned, in a task that `pays`."""
+        return 0
 
     @abstractmethod
     def plot(self, records: Sequence[Any]) -> dict[str, Any]:
-        """Return the researcher's live plot of the latest records."""
+        """Return the researcher's live plot: axes `x` and `y`, and (label, mark, points) series."""
 
     @abstractmethod
     def table(self, records: Sequence[Any]) -> pd.DataFrame:

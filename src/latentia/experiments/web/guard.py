@@ -3,11 +3,11 @@
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers, MutableHeaders
-from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from latentia.experiments.records import Refusal
 from latentia.experiments.settings import LOOPBACK, Server
+from latentia.experiments.web.transport import refused
 
 LARGEST_BODY = 128 * 1024  # bytes
 
@@ -16,17 +16,13 @@ _HEADERS = {
     "Cross-Origin-Embedder-Policy": "require-corp",
     "Cross-Origin-Resource-Policy": "same-origin",
     "Content-Security-Policy": (
-        "default-src 'self'; img-src 'self' data:; base-uri 'none'; frame-ancestors 'none'"
+        "default-src 'self'; img-src 'self' data:; connect-src 'self' data:; "
+        "base-uri 'none'; frame-ancestors 'none'"
     ),
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }
-
-
-def refused(refusal: Refusal) -> JSONResponse:
-    """Return the response that says why a request was turned down."""
-    return JSONResponse({"error": str(refusal)}, refusal.status)
 
 
 class Guard:
@@ -53,11 +49,11 @@ class Guard:
             message = await receive()
             size += len(message.get("body", b""))
             if size > LARGEST_BODY:
-                raise Refusal(413, f"A request may hold at most {LARGEST_BODY:,} bytes.")
+                raise Refusal(413, "That is too much to send at once.")
             return message
 
         refusal = self._objection(Headers(scope=scope)) if scope["type"] == "http" else None
-        app = refused(refusal) if refusal else self._app
+        app = refused(refusal, Headers(scope=scope)) if refusal else self._app
         await app(scope, receive_within_limit, send_with_headers)
 
     def _objection(self, headers: Headers) -> Refusal | None:

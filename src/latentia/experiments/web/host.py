@@ -1,6 +1,7 @@
-"""The rules of a live experiment: who may start a run, who may write to it, and what comes next."""
+"""A run in progress: who may write to it, what is accepted, and what comes next."""
 
 import asyncio
+import hashlib
 import secrets
 import time
 from dataclasses import dataclass, field
@@ -10,15 +11,18 @@ from urllib.parse import quote
 import numpy as np
 from starlette.concurrency import run_in_threadpool
 
-from latentia.experiments.records import Presented, Refusal
+from latentia.experiments.records import Presented, Refusal, not_due
 from latentia.experiments.settings import Experiment
 from latentia.experiments.storage.committer import Committer
-from latentia.experiments.storage.store import Run, Store
+from latentia.experiments.storage.run import Run
+from latentia.experiments.storage.store import Store
 from latentia.experiments.tasks.task import Task
-from latentia.experiments.web.messages import Batch, Claim, Join
+from latentia.experiments.web.admission import Admission
+from latentia.experiments.web.messages import Batch, Claim
 
 _MOST_EVENTS = 10_000  # in one run
 _KEPT_TASKS = 500  # others are rebuilt from their logs
+_SOUND_TRIES = 3  # failed sound checks in an hour
 
 
 @dataclass
@@ -37,76 +41,38 @@ class _Live:
         return self.task.step()
 
 
-def same_secret(given: str, secret: str) -> bool:
-    """Compare in constant time."""
-    return secrets.compare_digest(given.encode(errors="replace"), secret.encode())
-
-
 class Host:
-    """All that requests may do to the store. Whatever it answers has been committed.
+    """Conducts the runs. Whatever it answers has been committed.
 
     Methods that are not coroutines run in the committer's thread.
+
+    Attributes
+    ----------
+    settings
+        The number of the settings that new runs get.
+    stimuli
+        The text of every stored stimulus file, by the name under which it is served.
     """
 
     def __init__(self, experiment: Experiment, store: Store, new_links: bool = False) -> None:
         self.experiment = experiment
         self.store = store
-        self._settings = store.adopt(experiment, new_links)
+        self.settings = store.adopt(experiment, new_links)
         self.token, self.join_code = store.fact("token"), store.fact("join")
+        self.stimuli = {
+            _served_name(text): text
+            for version in store.versions().values()
+            for text in version.stimulus_files.values()
+        }
+        self.admission = Admission(experiment, store)
         self.committer = Committer(store)
         self._live: dict[tuple[int, int | None, int | None], _Live] = {}
 
-    def welcome(self, code: str) -> dict[str, Any]:
-        """Return what the general link shows before anything is stored."""
-        if not (self.experiment.server.general_link and same_secret(code, self.join_code)):
-            raise Refusal(403, "This link is not valid. Please ask the researcher for a new one.")
-        return {
-            "title": self.experiment.title,
-            "consent": self.experiment.text.consent,
-            "id_parameter": self.experiment.server.id_parameter,
-        }
-
-    async def join(self, request: Join) -> dict[str, Any]:
-        """Start a run from the general link."""
-        self.welcome(request.code)
-        await self.committer.do(lambda: self._join(request))
-        return {}
-
-    def _join(self, request: Join) -> None:
-        limits = self.experiment.server
-        if self.store.find(key=request.key):
-            return
-        if request.subject and self.store.find(subject=request.subject):
-            # Ids are easy to guess, so knowing one must not open its run.
-            raise Refusal(
-                409,
-                "This participant id is in use. Continue in the browser where you began, or ask "
-                "the researcher for your personal link.",
-            )
-        if self.store.joined_since(0) >= limits.max_runs:
-            raise Refusal(403, "This experiment is full.")
-        if self.store.joined_since(time.time() - 60) >= limits.new_runs_per_minute:
-            raise Refusal(429, "Many people are starting just now. Please wait a moment.")
-        self.store.add_run("general", request.subject, request.key)
-
-    async def invite(self, subjects: list[str]) -> list[str]:
-        """Return the key of each subject's run, adding those that are new."""
-
-        def key(subject: str) -> str:
-            run = self.store.find(subject=subject)
-            return run.key if run else self.store.add_run("personal", subject)
-
-        return await self.committer.do(lambda: [key(subject) for subject in subjects])
-
-    async def preview(self) -> str:
-        """Return the key of a new run that exports leave out."""
-        return await self.committer.do(lambda: self.store.add_run("preview"))
-
     async def claim(self, request: Claim) -> dict[str, Any]:
         """Hand a run to a tab, which shuts out every other, and say how to present it."""
-        run = await self.committer.do(lambda: self._run(request.key))
+        run = await self.committer.do(lambda: self.admission.run(request.key))
         fresh = None
-        if not run.saved and run.settings != self._settings:
+        if not run.trials and run.settings != self.settings:
             seed = self._seed(run)
             fresh = seed, await run_in_threadpool(self.experiment.start_task, seed)
         return await self.committer.do(lambda: self._claim(request, fresh))
@@ -119,74 +85,96 @@ class Host:
         return int(np.random.default_rng([seed, person]).integers(2**63))
 
     def _claim(self, request: Claim, fresh: tuple[int, Task] | None) -> dict[str, Any]:
-        run = self._run(request.key)
-        if fresh and not run.saved:
-            seed, task = fresh
-            self.store.assign(run, self._settings, seed, task.plan, task.size)
-            run = self._run(request.key)
-        self.store.update(run, tab=request.tab, seen=time.time())
-        experiment = self.store.settings(run)
-        presentation = self._task(run).task.presentation()
-        kinds = {event["kind"] for event in self.store.events(run)}
-        return presentation | {
-            "task": experiment.task.name,
+        run, now = self.admission.run(request.key), time.time()
+        self.admission.check_room(run)
+        if fresh and not run.trials:
+            agreed_to = run.settings and self.store.settings(run.settings).text.consent
+            if agreed_to != self.experiment.text.consent:
+                run = self.store.update(run, consented=None)
+            run = self.store.assign(run, self.settings, *fresh)
+        self.store.update(run, tab=request.tab, seen=now, active=now, page_open=True)
+        experiment, task = self.store.settings(run.settings), self._task(run).task
+        return task.presentation() | {
+            "task": task.name,
             "title": experiment.title,
-            "consent": None if "consent" in kinds else experiment.text.consent,
-            "instructions": experiment.text.instructions or presentation["instructions"],
-            "instructed": "instructed" in kinds,
-            "display": experiment.display.model_dump(),
+            "subject": run.subject,
+            "general": run.link == "general",
             "preview": run.link == "preview",
+            "warning": task.warning(),
+            "length": task.length(),
+            "consent": None if run.consented or run.finished else experiment.text.consent,
+            "own_instructions": experiment.text.instructions,
+            "leaving": experiment.text.leaving,
+            "display": experiment.display.model_dump(),
+            "stimulus_files": {
+                name: _served_name(text) for name, text in experiment.stimulus_files.items()
+            },
+            "begun": run.trials > 0,
+            "since_last_trial": now - (run.presented or now),
+            "sound_tries": self._sound_tries(run, now),
             "saved": run.saved,
         }
 
+    def _sound_tries(self, run: Run, now: float) -> int:
+        recent = [event for event in self.store.events(run) if now - event["received"] < 3600]
+        return _SOUND_TRIES - sum(event.get("sound_failed", False) for event in recent)
+
     async def save(self, batch: Batch) -> dict[str, Any]:
         """Store the records that are new, and answer with how many the run has."""
-        saved, live, trials = await self.committer.do(lambda: self._save(batch))
+        run, live, trials = await self.committer.do(lambda: self._save(batch))
         if not batch.next:
-            return {"saved": saved}
+            return {"saved": run.saved}
         async with live.lock:
             step = await run_in_threadpool(live.step, trials)
-        if step["kind"] == "done":
-            step |= await self.committer.do(lambda: self._finish(batch.key))
-        return {"saved": saved, "step": step}
+            if step["kind"] == "done":
+                step |= await self.committer.do(lambda: self._finish(batch.key))
+            elif step["place"] != run.place:
+                await self.committer.do(lambda: self._skip(batch.key, live.taken, step["place"]))
+        return {"saved": run.saved, "step": step}
 
-    def _save(self, batch: Batch) -> tuple[int, _Live, list[Presented]]:
-        run = self._run(batch.key)
+    def _save(self, batch: Batch) -> tuple[Run, _Live, list[Presented]]:
+        run = self.admission.run(batch.key)
         if run.tab != batch.tab:
             raise Refusal(409, "This experiment has been opened in another tab or window.")
         if batch.first > run.saved:
             raise Refusal(409, "This page is ahead of the server's copy. Please reload it.")
         live = self._task(run)
         records = batch.records[run.saved - batch.first :]
-        place, trials = run.place, run.trials
+        place, trials, agreed = run.place, run.trials, bool(run.consented)
         for record in records:
+            agreed |= record.kind == "consent"
+            if not agreed:
+                raise Refusal(403, "Nothing is stored before you have agreed to take part.")
             if isinstance(record, Presented):
-                if not isinstance(record, live.task.Record):
-                    raise Refusal(422, "That record is no part of this run.")
-                if record.number != trials or run.finished:
-                    raise Refusal(422, "That record is out of order.")
+                if run.finished or record.number != trials or type(record) is not live.task.Record:
+                    raise not_due()
                 place, trials = live.task.place_after(record, place), trials + 1
-        saved = run.saved + len(records)
-        if saved - trials > _MOST_EVENTS:
+        if run.saved + len(records) - trials > _MOST_EVENTS:
             raise Refusal(422, "This run has been paused too often. Please tell the researcher.")
-        self.store.append(run, records, place)
-        return saved, live, self.store.trials(run, live.taken) if batch.next else []
+        run = self.store.append(
+            run,
+            records,
+            place=place,
+            between_sessions=live.task.is_between_sessions(place),
+            page_open=not batch.closing,
+        )
+        return run, live, self.store.trials(run, live.taken) if batch.next else []
+
+    def _skip(self, key: str, trials: int, place: int) -> None:
+        """Pass over the slots of conditions that have finished, so that the next one is due."""
+        if (run := self.admission.run(key)).trials == trials:
+            self.store.update(run, place=place)
 
     def _finish(self, key: str) -> dict[str, Any]:
-        run = self._run(key)
-        self.store.update(run, finished=run.finished or time.time())
+        run = self.admission.run(key)
+        run = self.store.update(run, finished=run.finished or time.time())
         self._live.pop((run.id, run.settings, run.seed), None)
-        experiment = self.store.settings(run)
-        code, redirect = experiment.completion.code or run.code, experiment.completion.redirect
+        experiment = self.store.settings(run.settings)
+        code, redirect = run.completion_code(experiment) or "", experiment.completion.redirect
         if redirect:
             for name, value in (("{code}", code), ("{participant}", run.subject)):
                 redirect = redirect.replace(name, quote(value, safe=""))
         return {"thanks": experiment.text.thanks, "code": code, "redirect": redirect}
-
-    def _run(self, key: str) -> Run:
-        if run := self.store.find(key=key):
-            return run
-        raise Refusal(404, "This link is not valid. Please ask the researcher for a new one.")
 
     def _task(self, run: Run) -> _Live:
         identity = (run.id, run.settings, run.seed)
@@ -195,3 +183,7 @@ class Host:
         if len(self._live) > _KEPT_TASKS:
             del self._live[next(iter(self._live))]
         return live
+
+
+def _served_name(text: str) -> str:
+    return f"{hashlib.sha256(text.encode()).hexdigest()}.js"

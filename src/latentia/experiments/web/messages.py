@@ -2,11 +2,10 @@
 
 from functools import reduce
 from operator import or_
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import Field
 
-from latentia.errors import require
 from latentia.experiments.records import Count, Device, Event, Message, Record
 from latentia.experiments.tasks import TASKS
 
@@ -18,18 +17,14 @@ else:
     _KINDS = [Event, Device, *(task.Record for task in TASKS.values())]
     _AnyRecord = Annotated[reduce(or_, _KINDS), Field(discriminator="kind")]
 
-
-def _participant_id(text: str) -> str:
-    name = text.strip()
-    require(
-        0 < len(name) <= 64 and name.isprintable(),
-        "a participant id has 1 to 64 printable characters",
-    )
-    return name
-
-
-_Subject = Annotated[str, AfterValidator(_participant_id)]
 _Secret = Annotated[str, Field(pattern=r"^[0-9a-f]{32}$")]
+
+
+class Arrival(Message):
+    """A visit to the general link, with its `query` and the keys that this browser has had."""
+
+    query: str
+    keys: list[_Secret] = Field(default=[], max_length=1000)
 
 
 class Join(Message):
@@ -37,7 +32,15 @@ class Join(Message):
 
     code: str
     key: _Secret
-    subject: _Subject | None = None
+    subject: str | None = None
+
+
+class Departure(Message):
+    """A participant declines or withdraws. Before any run exists, `code` is the general link's."""
+
+    key: _Secret
+    reason: Literal["declined", "withdrew"]
+    code: str = ""
 
 
 class Claim(Message):
@@ -53,9 +56,22 @@ class Batch(Claim):
     first: Count
     records: list[_AnyRecord] = Field(max_length=LONGEST_BATCH)
     next: bool = False  # whether to answer with the next step
+    closing: bool = False  # whether the page is going away
 
 
 class Invitation(Message):
-    """The researcher's request for personal links."""
+    """The researcher's request for personal links: the lines as they were pasted."""
 
-    subjects: list[_Subject] = Field(min_length=1, max_length=500)
+    subjects: list[str]
+
+
+class Removal(Message):
+    """The researcher's request to delete a run."""
+
+    run: Count
+
+
+class Recruitment(Message):
+    """The researcher opens or closes the general link to new participants."""
+
+    open: bool

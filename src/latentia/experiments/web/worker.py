@@ -4,7 +4,7 @@ import io
 import os
 import sys
 import zipfile
-from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 from latentia.errors import DataError, LatentiaError
@@ -14,22 +14,28 @@ def report(database: Path, run_id: int) -> bytes:
     """Return one participant's report, from the rows that an export would hold."""
     from latentia import reports
     from latentia.experiments.export.collection import collect_run
+    from latentia.experiments.export.notices import concerns
     from latentia.experiments.storage.store import Store
 
-    with closing(Store(database)) as store, store.transaction(write=False):
-        run = store.find(id=run_id)
-        assert run
-        person = collect_run(store, run)
-    rows = person.counted
-    if rows.empty:
-        raise DataError("This run has only practice so far. Try again later.")
-    return reports.report_html(person.task.analyse(rows)).encode()
+    with Store.reading(database) as store:
+        if (run := store.find(id=run_id)) is None:
+            raise DataError("This run has been removed.")
+        person = collect_run(store, run, run.subject)
+    if person.counted.empty:
+        raise DataError(f"{run.subject} has done no trial that counts yet. Try again later.")
+    result = person.task.analyse(person.counted)
+    notices = [f"{concern}." for concern in concerns(person)]
+    notices += [notice.replace("DataFrame", "this run") for notice in result.notices]
+    result = replace(result, notices=tuple(notices))
+    return reports.report_html(result, about=run.subject).encode()
 
 
-def archive(database: Path, format: str) -> bytes:
-    """Return an export as a zip file."""
+def download(database: Path, format: str) -> bytes:
+    """Return an export as a zip file, or the `private` table."""
     from latentia.experiments.export.contents import export_files
 
+    if format == "private":
+        return export_files(database, "csv").private.encode()
     stream = io.BytesIO()
     with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as packed:
         for name, text in export_files(database, format).files.items():
@@ -44,9 +50,9 @@ def _main(database: str, job: str, argument: str) -> int:
         if job == "report":
             sys.stdout.buffer.write(report(Path(database), int(argument)))
         else:
-            sys.stdout.buffer.write(archive(Path(database), argument))
+            sys.stdout.buffer.write(download(Path(database), argument))
     except LatentiaError as error:
-        print(error, file=sys.stderr)
+        sys.stderr.buffer.write(f"\n{error}".encode())
         return 2
     return 0
 

@@ -1,56 +1,72 @@
-// Robinson's console: two lights and a slider.
+// The tracking task: blocks of flashes, with rests, pay and the ends of sessions between them.
 
-import { onInterruption } from "../attention.js";
+import { interrupt, onInterruption } from "../attention.js";
 import { byId, element } from "../dom.js";
 import { framePeriod, moment, onFrame } from "../frames.js";
-import { copyable, proceed, reveal } from "../screens.js";
+import { returnLink } from "../leaving.js";
+import { addStage, button, proceed, usesTouch } from "../screens.js";
 import { startNoise } from "../sound.js";
+import { Console } from "./console.js";
 
 const LEAD_IN = 1500; // ms from the console's appearance to the first flash
 const STALL = 1000; // ms; a longer gap breaks the sequence as a pause would
-const LARGE_STEP = { ArrowLeft: -5, ArrowDown: -5, ArrowRight: 5, ArrowUp: 5 };
+const EXAMPLE = [1, 1, 0, 1, 1, 1, 0, 1, 0, 1];
 
-const slider = byId("slider");
-const lights = [byId("left"), byId("right")];
-let touched = false;
-
-for (let value = 0; value <= 100; value += 2) {
-  const mark = byId("scale").appendChild(element("i"));
-  mark.style.left = `${value}%`;
-  if (value % 10 === 0) mark.dataset.label = value;
-}
-slider.oninput = slider.onpointerdown = () => setSlider(slider.valueAsNumber, true);
-slider.onkeydown = (event) => {
-  if (!event.shiftKey || !(event.key in LARGE_STEP)) return;
-  event.preventDefault();
-  setSlider(slider.valueAsNumber + LARGE_STEP[event.key], true);
-};
+const stage = element("main", { id: "console" });
+const panel = new Console(stage);
+const showStage = addStage(stage);
+[panel.lights[0].id, panel.lights[1].id, panel.slider.id] = ["left", "right", "slider"];
 // A stray click must not take the keyboard away from the slider.
-byId("console").onmousedown = (event) => event.target === slider || event.preventDefault();
+stage.onmousedown = (event) => event.target === panel.slider || event.preventDefault();
 
-function setSlider(value, byHand) {
-  slider.value = value;
-  byId("reading").value = slider.value;
-  touched = byHand;
+await new Promise((onload, reject) => {
+  const onerror = () => reject(new Error("This page did not load fully. Please reload it."));
+  document.head.append(element("link", { rel: "stylesheet", href: new URL("page.css", import.meta.url), onload, onerror }));
+});
+
+export const prepare = () => {};
+export const instructions = (run) => run.instructions;
+const howToMove = () =>
+  usesTouch() ? "Drag the slider with a finger." : "Drag the slider, or use the arrow keys (with Shift for larger steps).";
+export const controls = () => `${howToMove()} ${usesTouch() ? "The Pause button stops" : "Escape pauses"} the task.`;
+
+/** Return a console to try, on which ten flashes can be played. */
+export function example(run, signal) {
+  const box = element("div", { className: "try" });
+  const model = new Console(box);
+  model.light(1);
+  signal.onabort = () => onFrame(null);
+  function play() {
+    const start = performance.now();
+    model.slider.focus({ preventScroll: true });
+    onFrame((now) => {
+      const flashes = (now - start) / 500 - 1;
+      model.light(flashes % 1 < 0.1 ? EXAMPLE[Math.floor(flashes)] : null);
+    });
+  }
+  const caption = element("figcaption", {}, "Try the slider here. In the example, 7 flashes in 10 are on the right.");
+  return element("div", { className: "examples" }, element("figure", { className: "wide" }, box, caption, button("Play the example", play, "quiet")));
 }
 
-export const warning = () =>
-  "The lights are small, but may flash quickly. If flashing lights have ever given you a seizure " +
-  "or a migraine, please do not take part. Escape stops them at any time.";
+/** Return the pay so far as a table whose lines add up. */
+export function summary({ pay }) {
+  const line = ([what, amount]) => element("tr", {}, element("th", { scope: "row" }, what), element("td", {}, amount));
+  return pay && element("table", { className: "pay" }, ...pay.map(line));
+}
 
 /** Show what comes before a block, and say whether anything was shown. */
 export async function introduce(step, run, previous) {
-  if (step.resumed || previous?.block === step.block) return false;
-  if (step.new_session && previous) {
-    const advice = "You may close this page now. For the next session, come back by this link:";
-    await proceed("This session is complete", [step.pay, advice, copyable(location.href)], "Go on now", run.rest);
-  } else if (step.rest && previous) {
-    await proceed("Take a rest", [step.pay, "Go on when you are ready."], "Continue", run.rest);
+  if (step.resumed || previous?.place === step.place) return false;
+  const rested = run.lastTrialAt + 1000 * run.rest;
+  if (step.ended) {
+    const advice = `Next is ${step.session.toLowerCase()}, which takes ${step.session_length}. You may start it now, or close this page and come back by this link:`;
+    await proceed(`${step.ended} is complete`, [summary(step), advice, returnLink()], "Start the next session", rested);
+  } else if (step.rest) {
+    await proceed("Take a rest", [summary(step), "Go on when you are ready."], "Continue", rested);
   }
-  const minutes = Math.max(1, Math.round(step.outcomes.length / step.rate / 60));
-  const length = `This block lasts about ${minutes} minute${minutes > 1 ? "s" : ""}. The slider starts at 50.`;
+  const session = step.session && `${step.session} takes ${step.session_length} in all.`;
   const title = `Block ${step.block} of ${step.blocks}${step.practice ? ": practice" : ""}`;
-  await proceed(title, [length], "Start");
+  await proceed(title, [session, `This block lasts ${step.block_length}. The slider starts at 50.`], "Start");
   return true;
 }
 
@@ -66,12 +82,12 @@ export function present(step, run, outbox) {
   let shown = 0;
   let flash = null; // the latest, whose estimate is still to be read
 
-  setSlider(Math.round(100 * step.slider), step.touched);
-  reveal("console");
-  slider.focus();
+  panel.set(Math.round(100 * step.slider), step.touched);
+  showStage(`${step.session ? `${step.session}. ` : ""}${howToMove()}`);
+  panel.slider.focus();
 
   function light(side) {
-    lights.forEach((lamp, index) => lamp.classList.toggle("on", index === side));
+    panel.light(side);
     byId("photodiode").classList.toggle("on", side !== null);
   }
 
@@ -86,9 +102,9 @@ export function present(step, run, outbox) {
       onset: moment(onset),
       duration: Math.max(0, offset - onset) / 1000,
       frame: frame / 1000,
-      estimate: slider.valueAsNumber / 100,
+      estimate: panel.slider.valueAsNumber / 100,
+      touched: panel.touched,
       dropped,
-      touched,
       resumed,
       interrupted,
     });
@@ -117,6 +133,8 @@ export function present(step, run, outbox) {
       const target = origin + slot * period;
       if (now < target - frame / 2) return;
       if (shown === step.outcomes.length) return finish(false);
+      // Decided before the light goes on: one put out again within this frame would never be seen.
+      if (outbox.full) return interrupt("unsaved");
       light(step.outcomes[shown]);
       readSlider(false);
       const resumed = shown ? now - target > STALL : step.resumed;

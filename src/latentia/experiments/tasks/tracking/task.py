@@ -11,8 +11,8 @@ import pandas as pd
 from pydantic import Field
 
 from latentia import tracking
-from latentia.experiments.records import Presented, Refusal
-from latentia.experiments.tasks.task import Plan, Task
+from latentia.experiments.records import Presented, not_due
+from latentia.experiments.tasks.task import Column, Plan, Task, about
 from latentia.experiments.tasks.tracking.settings import Block, Tracking
 from latentia.results import Result
 from latentia.tracking.sequences.problems import START, usual_flashes
@@ -29,12 +29,30 @@ The mix in the jar changes without warning, by a little or by a lot. Follow it a
 can. When you have no idea, 50 is the safest answer."""
 _PAY = """
 
-You earn {currency}{rate:.2f} a minute, less an amount that grows with the square of your error, \
+You earn up to {currency}{rate} a minute, less an amount that grows with the square of your error, \
 so large errors cost the most. Leaving the slider at 50 earns nothing."""
 
 # About 45 minutes, as Robinson gave before his 15 sessions.
 _PRESET_PRACTICE = (Block(problem="large", practice=True), Block(problem="small", practice=True))
 _SHORTEST_PROBLEM = 1000  # flashes; a longer block joins several problems
+
+_COLUMNS = {
+    "session": Column("The session; 0 is a preset's practice."),
+    "run": Column("The block within its session; practice blocks are numbered apart."),
+    "trial": Column("The flash within its run, from 1."),
+    "outcome": Column("1 for the right light, 0 for the left."),
+    "estimate": Column("The slider, from 0 to 1, as the next flash appeared."),
+    "probability": Column("The true probability of the right light."),
+    "problem": Column("The type of problem: large, small or hazard."),
+    "constraint": Column("How flashes were drawn: random, constrained or independent."),
+    "rate": Column("Flashes a second."),
+    "status": Column("counted or practice."),
+    "duration": Column("How long the flash was really shown.", "s"),
+    "touched": Column("1 once the slider has been touched in this run."),
+    "resumed": Column("1 on the first flash after a pause or a reload."),
+    "interrupted": Column("1 throughout a run that was paused or reloaded."),
+    "complete": Column("1 throughout a run that reached its last flash."),
+}
 
 
 class Flash(Presented):
@@ -50,26 +68,54 @@ class TrackingTask(Task):
     """One run of the tracking task. Flashes are numbered from 0 through all its blocks."""
 
     name, row, Settings, Record = "tracking", "flash", Tracking, Flash
+    columns = _COLUMNS
 
     def __init__(self, settings: Tracking, seed: int, plan: Plan | None = None) -> None:
         self.settings = settings
+        self.pays, self.currency = settings.pay_per_minute > 0, settings.currency
         self.plan = plan or _draw_plan(settings, seed)
         self._bounds = [0, *accumulate(len(block["outcome"]) for block in self.plan)]
         self.size = self._bounds[-1]
         self._estimates: list[float] = []
         self._touched = False
+        self._sessions = list(dict.fromkeys(block["session"] for block in self.plan))
 
     @staticmethod
     def shares_seed(settings: Tracking) -> bool:
         """Tell whether everyone sees the same flashes."""
         return settings.same_sequences
 
+    def warning(self) -> str:
+        """Warn of the lights."""
+        return "Two small lights will flash, and may do so quickly."
+
+    def session_minutes(self) -> list[float]:
+        """Return the minutes of flashing and resting in each session."""
+        seconds = dict.fromkeys(self._sessions, -self.settings.rest)
+        for block in self.plan:
+            seconds[block["session"]] += self.settings.rest + len(block["outcome"]) / block["rate"]
+        return [each / 60 for each in seconds.values()]
+
+    def is_between_sessions(self, place: int) -> bool:
+        """Tell whether the next flash opens a later session."""
+        if place not in self._bounds[1:-1]:
+            return False
+        index = self._bounds.index(place)
+        return self.plan[index - 1]["session"] != self.plan[index]["session"]
+
+    def _session_name(self, block: int) -> str:
+        numbered = [session for session in self._sessions if session]
+        if not (session := self.plan[block]["session"]):
+            return "The practice session"
+        return f"Session {numbered.index(session) + 1} of {len(numbered)}"
+
     def presentation(self) -> dict[str, Any]:
         """Return what the page must know of the settings."""
         settings = self.settings
-        pay = _PAY.format(currency=settings.currency, rate=settings.pay_per_minute)
+        rate = np.format_float_positional(settings.pay_per_minute, min_digits=2)
+        pay = _PAY.format(currency=settings.currency, rate=rate)
         return {
-            "instructions": _INSTRUCTIONS + (pay if settings.pay_per_minute else ""),
+            "instructions": _INSTRUCTIONS + (pay if self.pays else ""),
             "sound": settings.masking_noise,
             "flash_duration": settings.flash_duration,
             "rest": settings.rest,
@@ -78,7 +124,7 @@ class TrackingTask(Task):
     def place_after(self, record: Flash, place: int) -> int:
         """Return how many flashes are behind once this one is stored."""
         if place >= self.size:
-            raise Refusal(422, "That record is no part of this run.")
+            raise not_due()
         return place + 1
 
     def take(self, record: Flash) -> None:
@@ -91,51 +137,67 @@ class TrackingTask(Task):
         done = len(self._estimates)
         index = bisect_right(self._bounds, done) - 1
         if done == self.size:
-            return {"kind": "done", "pay": self._pay_sentence(index)}
+            return {"kind": "done", "place": done, "pay": self._pay_slip()}
         block, offset = self.plan[index], done - self._bounds[index]
         follows = index > 0 and offset == 0
+        session = [n for n, other in enumerate(self.plan) if other["session"] == block["session"]]
+        minutes = self.session_minutes()[self._sessions.index(block["session"])]
+        several = len(self._sessions) > 1
         return {
             "kind": "block",
+            "place": done,
             "number": done,
             "outcomes": block["outcome"][offset:],
             "rate": block["rate"],
             "practice": block["practice"],
-            "block": index + 1,
-            "blocks": len(self.plan),
+            "block": session.index(index) + 1,
+            "blocks": len(session),
+            "block_length": about(len(block["outcome"]) / block["rate"] / 60),
+            "session": self._session_name(index) if several else None,
+            "session_length": about(minutes),
+            "ended": self._session_name(index - 1) if self.is_between_sessions(done) else None,
             "resumed": offset > 0,
             "slider": self._estimates[-1] if offset else START,
             "touched": offset > 0 and self._touched,
             "rest": follows,
-            "new_session": follows and block["session"] != self.plan[index - 1]["session"],
-            "pay": self._pay_sentence(index) if follows else "",
+            "pay": self._pay_slip() if follows else None,
         }
 
-    def pay(self, records: Sequence[Flash]) -> float | None:
+    def pay(self, records: Sequence[Flash]) -> float:
         """Return what the participant has earned."""
-        if not self.settings.pay_per_minute:
+        blocks = zip(self.plan, self._cents([record.estimate for record in records]), strict=False)
+        return sum(cents for block, cents in blocks if not block["practice"]) / 100
+
+    def _cents(self, estimates: Sequence[float]) -> list[int]:
+        """Return each block's pay so far. Rounding carries over, so they add up to the total."""
+        per_minute, total, cents = self.settings.pay_per_minute, 0.0, []
+        for block, start, stop in zip(self.plan, self._bounds, self._bounds[1:], strict=False):
+            if start >= len(estimates):
+                break
+            pay = block_pay(estimates[start:stop], block["probability"], block["rate"], per_minute)
+            before = 0 if block["practice"] else total
+            cents.append(round(100 * (before + pay)) - round(100 * before))
+            total += 0 if block["practice"] else pay
+        return cents
+
+    def _pay_slip(self) -> list[tuple[str, str]] | None:
+        """Return lines for the blocks of the latest session, any earlier sessions, and the sum."""
+        if not self.pays:
             return None
-        return self._total(self._block_pays([record.estimate for record in records]))
+        blocks = list(zip(self.plan, self._cents(self._estimates), strict=False))
+        latest = [each for each in blocks if each[0]["session"] == blocks[-1][0]["session"]]
+        total, today = (sum(c for b, c in some if not b["practice"]) for some in (blocks, latest))
+        lines = [("Earlier sessions", self._money(total - today))] if blocks != latest else []
+        for number, (block, cents) in enumerate(latest, 1):
+            if block["practice"]:
+                unpaid = f"Block {number}, practice (it would have earned {self._money(cents)})"
+                lines.append((unpaid, "unpaid"))
+            else:
+                lines.append((f"Block {number}", self._money(cents)))
+        return [*lines, ("Earned in all", self._money(total))]
 
-    def _block_pays(self, estimates: Sequence[float]) -> list[float]:
-        """Return the pay for each block so far; practice earns what it would, but is not paid."""
-        per_minute = self.settings.pay_per_minute
-        return [
-            block_pay(estimates[start:stop], block["probability"], block["rate"], per_minute)
-            for block, start, stop in zip(self.plan, self._bounds, self._bounds[1:], strict=False)
-            if start < len(estimates)
-        ]
-
-    def _total(self, pays: Sequence[float]) -> float:
-        return sum(p for p, b in zip(pays, self.plan, strict=False) if not b["practice"])
-
-    def _pay_sentence(self, finished: int) -> str:
-        if not self.settings.pay_per_minute:
-            return ""
-        pays = self._block_pays(self._estimates)
-        last, total = (f"{self.settings.currency}{a:.2f}" for a in (pays[-1], self._total(pays)))
-        if self.plan[finished - 1]["practice"]:
-            return f"That practice would have earned {last}."
-        return f"That block earned {last}, which makes {total} in all."
+    def _money(self, cents: int) -> str:
+        return f"{self.currency}{cents / 100:.2f}"
 
     def table(self, records: Sequence[Flash]) -> pd.DataFrame:
         """Return one row a stored flash, with what was shown and what lay behind it."""
@@ -165,23 +227,11 @@ class TrackingTask(Task):
     def plot(self, records: Sequence[Flash]) -> dict[str, Any]:
         """Return the researcher's live plot of these flashes."""
         truth = [p for block in self.plan for p in block["probability"]]
-        return {
-            "x": "flash",
-            "y": "per cent right",
-            "top": 100,
-            "series": [
-                {
-                    "label": "true probability",
-                    "mark": "line",
-                    "points": [(r.number + 1, 100 * truth[r.number]) for r in records],
-                },
-                {
-                    "label": "slider",
-                    "mark": "line",
-                    "points": [(r.number + 1, 100 * r.estimate) for r in records],
-                },
-            ],
-        }
+        series = [
+            ("true probability", "line", [(r.number + 1, 100 * truth[r.number]) for r in records]),
+            ("slider", "line", [(r.number + 1, 100 * r.estimate) for r in records]),
+        ]
+        return {"x": "flash", "y": "per cent right", "top": 100, "series": series}
 
     def recordings(self, rows: pd.DataFrame) -> Iterator[tuple[dict[str, str], pd.DataFrame]]:
         """Yield each block as a run of its session."""

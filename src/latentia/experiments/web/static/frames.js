@@ -43,3 +43,11 @@ export async function measureFrames() {
 
 /** Turn a time on the page's clock into seconds since 1970, which outlast a reload. */
 export const moment = (time = performance.now()) => (performance.timeOrigin + time) / 1000;
+
+/** Wait for some time, by the frames that the participant sees. */
+export function waitFrames(milliseconds) {
+  const until = performance.now() + milliseconds;
+  return new Promise(function look(resolve) {
+    requestAnimationFrame((now) => (now >= until ? resolve() : look(resolve)));
+  });
+}

@@ -1,37 +1,18 @@
 // Records stay in the browser's storage until the server says that it has committed them.
 
 import { interrupt } from "./attention.js";
-import { byId, sleep } from "./dom.js";
-import { request } from "./request.js";
+import { moment } from "./frames.js";
+import { forget, recall, remember } from "./memory.js";
+import { insist, posting } from "./request.js";
 
 const LONGEST_BATCH = 200; // records
-const MOST_UNSENT = 480; // a minute at the fastest rate; then the task pauses
+const LONGEST_FAREWELL = 100; // records; a closing page may send only 64 kB
+const MOST_UNSENT = 480; // a minute at the fastest rate
 const SEND_EVERY = 1000; // ms
 const REPORT_EVERY = 10000; // ms, with nothing to send
-const DISK_FULL = 507;
 
 export const newSecret = () =>
   Array.from(crypto.getRandomValues(new Uint8Array(16)), (byte) => byte.toString(16).padStart(2, "0")).join("");
-
-/** Repeat a request until it succeeds or is refused for good. Every request may be repeated. */
-export async function insist(path, message) {
-  for (let failures = 0; ; failures++) {
-    try {
-      const reply = await request(path, message);
-      byId("banner").textContent = "";
-      return reply;
-    } catch (error) {
-      if (error.status && error.status < 500 && error.status !== 429) throw error;
-      const full = error.status === DISK_FULL;
-      if (full) interrupt("unsaved");
-      if (full || failures > 1) {
-        const advice = full ? "Please tell the researcher." : "Nothing is lost.";
-        byId("banner").textContent = `${error.message} ${advice} Trying again…`;
-      }
-      await sleep(Math.min(3000, 200 * 1.5 ** failures) * (0.5 + Math.random()));
-    }
-  }
-}
 
 export class Outbox {
   #log; // key, tab, first and records, as the server takes them
@@ -39,6 +20,7 @@ export class Outbox {
   #busy = 0;
   #timer;
   #lastSent = Date.now();
+  #closed = false;
 
   constructor(log) {
     this.#log = log;
@@ -46,10 +28,9 @@ export class Outbox {
 
   /** Deliver what earlier pages left behind, take over the run, and return it with its outbox. */
   static async open(key, onFailure) {
-    for (const name of Object.keys(localStorage).filter((name) => name.startsWith(storageName(key, "")))) {
-      const left = JSON.parse(localStorage.getItem(name));
+    for (const left of recall("outbox").filter((log) => log.key === key)) {
       // If another tab has gone on since, the server refuses these: those trials were run again.
-      if (left) await new Outbox(left).#deliver(false).catch(() => localStorage.removeItem(name));
+      await new Outbox(left).#deliver(false).catch(() => forget("outbox", `${key} ${left.tab}`));
     }
     const tab = newSecret();
     const run = await insist("api/claim", { key, tab });
@@ -60,13 +41,24 @@ export class Outbox {
         onFailure(error);
       });
     }, SEND_EVERY);
-    return [run, outbox];
+    addEventListener("pagehide", () => outbox.#sayFarewell());
+    return [{ ...run, key }, outbox];
+  }
+
+  /** Whether so much is unsent that nothing more should be presented. */
+  get full() {
+    return this.#log.records.length >= MOST_UNSENT;
   }
 
   add(record) {
+    if (this.#closed) return;
     this.#log.records.push(record);
     this.#keep();
-    if (this.#log.records.length === MOST_UNSENT) queueMicrotask(() => interrupt("unsaved"));
+  }
+
+  /** Record an event that happens now. */
+  note(kind) {
+    this.add({ kind, at: moment() });
   }
 
   /** Wait until all is saved, and return the next step. */
@@ -74,7 +66,9 @@ export class Outbox {
     return this.#send(true);
   }
 
+  /** Take, send and keep nothing more. */
   close() {
+    this.#closed = true;
     clearInterval(this.#timer);
   }
 
@@ -91,23 +85,30 @@ export class Outbox {
 
   async #deliver(wantsStep) {
     const log = this.#log;
-    for (;;) {
+    while (!this.#closed) {
       const last = log.records.length <= LONGEST_BATCH;
-      const records = log.records.slice(0, LONGEST_BATCH);
-      const { saved, step } = await insist("api/records", { ...log, records, next: wantsStep && last });
+      const batch = { ...log, records: log.records.slice(0, LONGEST_BATCH), next: wantsStep && last };
+      const { saved, step } = await insist("api/records", batch, () => interrupt("unsaved"));
+      if (this.#closed) break;
       log.records.splice(0, saved - log.first);
       log.first = saved;
       this.#keep();
       this.#lastSent = Date.now();
       if (last) return step;
     }
+    return new Promise(() => {}); // the visit is over, so whoever waits for a step goes no further
+  }
+
+  /** Tell the server at once that the participant is away. */
+  #sayFarewell() {
+    if (this.#closed) return;
+    const batch = { ...this.#log, records: this.#log.records.slice(0, LONGEST_FAREWELL), closing: true };
+    fetch("api/records", { ...posting(batch), keepalive: true }).catch(() => {});
   }
 
   #keep() {
-    const name = storageName(this.#log.key, this.#log.tab);
-    if (this.#log.records.length) localStorage.setItem(name, JSON.stringify(this.#log));
-    else localStorage.removeItem(name);
+    const id = `${this.#log.key} ${this.#log.tab}`;
+    if (this.#log.records.length) remember("outbox", id, this.#log);
+    else forget("outbox", id);
   }
 }
-
-const storageName = (key, tab) => `latentia 1 outbox ${key} ${tab}`;

@@ -1,97 +1,105 @@
 // A participant's visit, from the link to the completion code.
+//
+// A task's page.js exports: `prepare(run)`; `instructions(run)` and `controls(run)`, which are text;
+// `example(run, signal)`, an element; `introduce(step, run, previous)`, which shows any cards that
+// are due and says whether it did; `present(step, run, outbox)`; and optionally `conclude(step)`,
+// which follows each presentation, and `summary(step)`, an element for the last card.
 
 import { carryOn, interrupt, interruption } from "./attention.js";
-import { checkDevice } from "./checks.js";
-import { byId, element, sleep } from "./dom.js";
-import { moment } from "./frames.js";
-import { Outbox, insist, newSecret } from "./outbox.js";
-import { choose, copyable, end, proceed, show } from "./screens.js";
-import { unlock } from "./sound.js";
+import { checkDevice, isLargeEnough, waitForRoom } from "./checks.js";
+import { byId, copyText, element, sleep } from "./dom.js";
+import { askConsent, enterByGeneralLink, notMe } from "./entry.js";
+import { decline, deliverDepartures, offerLeaving, offerWithdrawal, returnLink } from "./leaving.js";
+import { forgetRun } from "./memory.js";
+import { Outbox } from "./outbox.js";
+import { button, choose, end, hasEnded, proceed, setFooter, show } from "./screens.js";
+import { silence, unlock } from "./sound.js";
 
-const REMEMBERED = "latentia 1 run ";
 const SLOW = 4000; // ms
+const REDIRECT_AFTER = 5000; // ms
+const GONE = 410;
 const PAUSES = {
   hidden: "The task stopped because this page was hidden.",
   blur: "The task stopped because another window was in use.",
-  escape: "You stopped the task.",
+  escape: "You paused the task.",
+  button: "You paused the task.",
+  resized: "The task stopped because this window became too small.",
+  sound: "The task stopped because the sound did. Please check your headphones.",
   unsaved: "The task stopped because your responses could not be saved. They are saved now.",
 };
 
 async function visit() {
   show("Loading");
-  let key = location.hash.slice(1);
-  let consented = false;
-  const query = new URLSearchParams(location.search);
-  if (!key && query.has("join")) [key, consented] = await join(query);
+  await deliverDepartures();
+  const general = !location.hash.slice(1) && new URLSearchParams(location.search).has("join");
+  let [key, isNew] = general ? await enterByGeneralLink() : [location.hash.slice(1), false];
   if (!/^[0-9a-f]{32}$/.test(key)) throw new Error("Please open the whole link that the researcher gave you.");
   history.replaceState(null, "", `${location.pathname}#${key}`);
 
   const [run, outbox] = await Outbox.open(key, fail);
-  const note = (kind) => outbox.add({ kind, at: moment() });
-  document.title = run.preview ? `Preview: ${run.title}` : run.title;
+  if (hasEnded()) return outbox.close();
+  run.lastTrialAt = Date.now() - 1000 * run.since_last_trial;
+  if (run.preview) run.title = `Preview: ${run.title}`;
+  document.title = run.title;
   if (run.consent) {
-    if (!consented) await askConsent(run);
-    note("consent");
+    if (!isNew) await askConsent(run, () => decline({ key }, outbox));
+    isNew = true;
+    outbox.note("consent");
   }
   let step = await outbox.next();
-  if (step.kind !== "done") {
+  const task = await import(`./${run.task}/page.js`);
+  const unfinished = step.kind !== "done";
+  if (unfinished) {
+    offerLeaving(run, outbox);
+    await task.prepare(run);
     await checkDevice(run, outbox);
-    step = await perform(step, run, outbox, note);
+    await instruct(task, run, outbox, isNew);
+    step = await perform(task, step, run, outbox);
   }
   outbox.close();
-  await complete(step, key);
+  offerWithdrawal(run, outbox);
+  await complete(task, step, unfinished);
 }
 
-/** Start a run from the general link, or find the one that this browser began. */
-async function join(query) {
-  const code = query.get("join");
-  const welcome = await insist(`api/welcome?join=${encodeURIComponent(code)}`);
-  const subject = query.get(welcome.id_parameter) || null;
-  const name = `${REMEMBERED}${code} ${subject ?? ""}`;
-  const earlier = JSON.parse(localStorage.getItem(name));
-  document.title = welcome.title;
-  if (earlier?.joined && (subject || (!earlier.finished && (await isSamePerson())))) return [earlier.key, false];
-  await askConsent(welcome);
-  // The key is kept first, so that a reload before the reply finds the same run.
-  const key = earlier && !earlier.joined ? earlier.key : newSecret();
-  localStorage.setItem(name, JSON.stringify({ key }));
-  await insist("api/join", { code, key, subject });
-  localStorage.setItem(name, JSON.stringify({ key, joined: true }));
-  return [key, true];
-}
-
-async function isSamePerson() {
-  const question = "Somebody began this experiment in this browser, and has not finished. Was it you?";
-  return (await choose("Welcome", [question], ["Yes, continue", "No, I am new"])) === 0;
-}
-
-async function askConsent({ title, consent }) {
-  if ((await choose(title, [consent], ["I agree", "I do not agree"])) === 0) return;
-  end("Thank you", ["You have not taken part. You may close this page."]);
-  await new Promise(() => {});
+async function instruct(task, run, outbox, isNew) {
+  const shown = new AbortController();
+  const advice = run.begun ? "You will go on where you left off." : run.general && "Please note this down, in case you need to come back.";
+  const who = element("p", { className: "who" }, "You are participant ", element("strong", {}, run.subject), ". ", advice || "");
+  const parts = [who, run.own_instructions ?? task.instructions(run), task.controls(run), task.example(run, shown.signal)];
+  const answers = isNew ? ["Continue"] : ["Continue", "This is not me"];
+  const answer = await choose(run.begun ? "Welcome back" : "Instructions", parts, answers);
+  shown.abort();
+  if (answer) {
+    setFooter("");
+    notMe(run, outbox);
+    await new Promise(() => {});
+  }
+  outbox.note("instructed");
 }
 
 /** Present steps until the server says that there are no more, and return its last word. */
-async function perform(step, run, outbox, note) {
-  const task = await import(`./${run.task}/page.js`);
-  const title = run.instructed ? "Welcome back" : "Instructions";
-  await proceed(title, [run.instructions, task.warning(run), run.instructed && "You will go on where you left off."]);
-  note("instructed");
+async function perform(task, step, run, outbox) {
+  const watchSize = () => isLargeEnough(run.display) || interrupt("resized");
+  addEventListener("resize", watchSize);
   carryOn();
   byId("photodiode").hidden = !run.display.photodiode;
   for (let previous = null; step.kind !== "done"; ) {
     if (await task.introduce(step, run, previous)) carryOn();
     if (run.sound) await unlock();
+    watchSize();
     if (!interruption()) await task.present(step, run, outbox);
+    run.lastTrialAt = Date.now();
     previous = step;
     const paused = interruption();
     if (paused) {
-      note(paused);
+      outbox.note(paused);
       showWaiting();
     }
     step = await nextStep(outbox);
+    if (!interruption()) await task.conclude?.(step);
     if (paused && step.kind !== "done") {
-      await proceed("Paused", [PAUSES[paused], "You will go on where you left off."]);
+      await waitForRoom(run.display);
+      await proceed("Paused", [PAUSES[paused], "You will go on where you left off. If you close this page, come back by this link:", returnLink()]);
       carryOn();
     }
   }
@@ -109,24 +117,32 @@ async function nextStep(outbox) {
   return outbox.next().finally(() => clearTimeout(timer));
 }
 
-async function complete(step, key) {
-  for (const name of Object.keys(localStorage).filter((name) => name.startsWith(REMEMBERED))) {
-    const run = JSON.parse(localStorage.getItem(name));
-    if (run.key === key) localStorage.setItem(name, JSON.stringify({ ...run, finished: true }));
-  }
+async function complete(task, step, justNow) {
+  if (hasEnded()) return;
   byId("photodiode").hidden = true;
-  const onward = step.redirect && element("p", {}, element("a", { href: step.redirect }, "Continue"), " (this happens by itself in a few seconds)");
-  end("Finished", [step.thanks, step.pay, "Your completion code:", copyable(step.code), onward]);
-  if (!step.redirect) return;
-  await sleep(5000);
-  location.assign(step.redirect);
+  const automatic = step.redirect && justNow;
+  const note = element("span", { hidden: !automatic }, " (this happens by itself in a few seconds)");
+  const onward = step.redirect && element("p", {}, element("a", { href: step.redirect }, "Continue"), note);
+  const copy = button("Copy", () => copyText(copy, step.code), "link");
+  const code = element("p", { className: "code" }, "Your completion code: ", element("strong", {}, step.code), copy);
+  end("Finished", [!justNow && "You have finished this experiment already.", step.thanks, task.summary?.(step), code, onward]);
+  if (!automatic) return;
+  byId("card").querySelector("footer button").addEventListener("click", () => (note.hidden = true));
+  await sleep(REDIRECT_AFTER);
+  if (!note.hidden) location.assign(step.redirect);
 }
 
 function fail(error) {
-  end("The experiment has stopped", [error.message]);
+  if (hasEnded()) return;
   interrupt("unsaved");
+  silence();
+  if (error.status === GONE) {
+    forgetRun(location.hash.slice(1));
+    setFooter("");
+  }
+  end("This page cannot go on", [error.message]);
 }
 
 addEventListener("hashchange", () => location.reload());
-addEventListener("error", fail); // such as the browser's storage being full, inside a frame
+addEventListener("error", (event) => fail(event.error ?? event)); // such as full storage, inside a frame
 visit().catch(fail);

@@ -28,7 +28,7 @@ function ticks(low, high, finest = 0) {
 }
 
 export function plot({ x, y, top, series }) {
-  const points = series.flatMap((each) => each.points);
+  const points = series.flatMap(([, , points]) => points);
   const xs = points.length ? points.map((point) => point[0]) : [1];
   const [first, last] = [Math.min(...xs) - 1, Math.max(...xs) + 1];
   const highest = top ?? 1.05 * Math.max(0.1, ...points.map((point) => point[1]));
@@ -48,7 +48,7 @@ export function plot({ x, y, top, series }) {
     label(x, (LEFT + WIDTH - RIGHT) / 2, HEIGHT - 3, "middle"),
     label(y, -HEIGHT / 2, 11, "middle", { transform: "rotate(-90)" }),
   );
-  series.forEach(({ label: name, mark, points }, index) => {
+  series.forEach(([name, mark, points], index) => {
     const stroke = (COLOURS[mark] ?? COLOURS.marks)[index];
     const draw = (places) => shape("path", { d: PATHS[mark](places), stroke, "stroke-width": 1.3, fill: mark === "dots" ? stroke : "none" });
     const key = LEFT + 8 + 155 * index;

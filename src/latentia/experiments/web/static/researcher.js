@@ -1,77 +1,59 @@
 // The researcher's page, which asks the server for news every two seconds.
 
-import { byId, element, sleep } from "./dom.js";
+import { byId, copyText, element, sleep } from "./dom.js";
 import { plot } from "./plot.js";
-import { request } from "./request.js";
+import { receive, request } from "./request.js";
+import { pinned, updateTable, write } from "./runs.js";
 
 const MOST_PLOTS = 4; // besides those that are pinned
-const POOR = 0.95; // of onsets on time
+const STATES = ["running", "done", "between sessions", "away", "left", "not started", "failed check", "declined", "withdrew", "removed"];
 
-const at = (path) => `researcher/${path}${location.search}`;
-const rows = new Map();
+const at = (path, more = {}) => `researcher/${path}?${new URLSearchParams([...new URLSearchParams(location.search), ...Object.entries(more)])}`;
 const figures = new Map();
-const pinned = new Set();
 let base = new URL(".", location).href;
+let refreshed = Promise.resolve();
 
-async function refresh() {
+/** Fetch the news and show them. Calls take turns, so that older news never replace newer. */
+const refresh = () => (refreshed = refreshed.then(update).catch((error) => write(byId("banner"), error.message)));
+
+async function update() {
   const status = await request(at("status"));
   if (status.address) base = status.address.replace(/\/?$/, "/");
   document.title = byId("title").textContent = status.title;
-  byId("banner").textContent = status.trouble && `Nothing can be saved (${status.trouble}). Participants are paused; free some disk space.`;
-  byId("general").hidden = !status.join;
-  const link = `${base}?join=${status.join}`;
-  if (byId("link").value !== link) byId("link").value = link;
-  write(byId("with-id"), `To pass an id, add &${status.id_parameter}=ID.`, "note");
+  write(byId("banner"), status.trouble && `Nothing can be saved (${status.trouble}). Participants are paused; free some disk space.`);
 
-  const people = status.runs.filter((run) => run.link !== "preview");
-  const count = (state) => `${people.filter((run) => run.state === state).length} ${state}`;
-  write(byId("counts"), ["running", "done", "away", "invited"].map(count).join(" · "));
-  for (const format of ["csv", "bids"]) byId(format).hidden = !people.some((run) => run.trials);
-  status.runs.forEach(updateRow);
+  const people = [...status.runs.filter((run) => run.link !== "preview"), ...status.departures];
+  const counts = STATES.map((state) => [people.filter((run) => run.state === state).length, state]);
+  write(byId("counts"), counts.filter(([count], place) => count || place < 2).map((pair) => pair.join(" ")).join(" · "));
+  updateRecruitment(status);
+  updateEdits(status);
+  list(byId("notices"), status.notices);
+  updateTable(status, { link: (run) => `${base}#${run.key}`, report: (run) => at("wait", { run: run.id, name: run.subject }), remove });
   await updatePlots(status.runs.filter((run) => run.trials));
 }
 
-// Rows are changed in place, so that the keyboard's focus and any selection survive.
-function write(node, text, className = "") {
-  if (node.textContent !== text) node.textContent = text;
-  node.className = className;
+function updateRecruitment({ join, id_parameter, needs_id, recruiting, places_taken, max_runs }) {
+  byId("general").hidden = !join;
+  const link = `${base}?join=${join}`;
+  if (byId("link").value !== link) byId("link").value = link;
+  write(byId("with-id"), `To pass an id, add &${id_parameter}=ID.${needs_id ? " Whoever comes without one is asked for it." : ""}`, "note");
+  const places = `${places_taken} of ${max_runs} places are taken.`;
+  const closed = "The general link is closed to new people. Those under way can go on, and personal links work.";
+  write(byId("recruiting"), recruiting ? `${places_taken < max_runs ? "Open" : "Full"}: ${places}` : closed, recruiting ? "" : "poor");
+  write(byId("recruit"), recruiting ? "Close recruitment" : "Reopen recruitment", "quiet");
+  byId("recruit").onclick = () => act("recruitment", { open: !recruiting });
 }
 
-function addRow(run) {
-  const cells = Object.fromEntries(
-    ["state", "progress", "seen", "screen", "timing", "dropped", "pauses", "actions"].map((name) => [name, element("td")]),
-  );
-  const copy = element("button", { className: "quiet", onclick: () => copyText(copy, `${base}#${run.key}`) }, "Copy link");
-  const pin = element("button", { className: "quiet", ariaPressed: "false" }, "Plot");
-  pin.onclick = () => (pin.ariaPressed = String(!pinned.delete(run.id) && Boolean(pinned.add(run.id))));
-  const report = element("a", { className: "button quiet", href: at(`report/${run.id}`), target: "_blank" }, "Report");
-  const row = { ...cells, pin, report, bar: element("progress", { ariaLabel: "progress" }), share: element("span") };
-  cells.progress.append(row.bar, row.share);
-  cells.actions.append(copy, pin, report);
-  byId("runs").append(element("tr", {}, element("th", { scope: "row" }, run.subject), ...Object.values(cells)));
-  rows.set(run.id, row);
-  return row;
+function updateEdits({ edits, settings, file_edited }) {
+  const lines = edits.map((edit) => `Version ${edit.to} differs from ${edit.from}: ${edit.changes.join("; ")}.`);
+  if (lines.length) lines.push(`New runs get version ${settings}. A run keeps the version of its first trial.`);
+  if (file_edited) lines.push("The settings file has changed since the server started. Restart the server to apply it.");
+  byId("settings").hidden = !lines.length;
+  list(byId("edits"), lines);
 }
 
-function updateRow(run) {
-  const row = rows.get(run.id) ?? addRow(run);
-  const { device } = run;
-  const onTime = 1 - run.late / run.trials;
-  write(row.state, run.state, run.state);
-  row.bar.value = run.progress;
-  write(row.share, `${Math.floor(100 * run.progress)}%`);
-  write(row.seen, run.silent === null ? "" : ago(run.silent));
-  const screen = device && `${device.refresh_rate.toFixed(0)} Hz, ${device.width} × ${device.height}${device.passed ? "" : ", failed"}`;
-  write(row.screen, screen ?? "", device?.passed ? "" : "poor");
-  write(row.timing, run.trials ? `${(100 * onTime).toFixed(1)}% of ${run.trials}` : "", onTime < POOR ? "poor" : "");
-  write(row.dropped, run.trials ? String(run.dropped) : "");
-  write(row.pauses, run.trials ? String(run.interrupted) : "");
-  row.pin.hidden = row.report.hidden = !run.trials;
-}
-
-function ago(seconds) {
-  const [unit, size] = [["days", 86400], ["h", 3600], ["min", 60]].find(([, size]) => seconds >= 2 * size) ?? ["s", 1];
-  return `${Math.floor(seconds / size)} ${unit} ago`;
+function list(node, lines) {
+  if (node.textContent !== lines.join("")) node.replaceChildren(...lines.map((line) => element("li", {}, line)));
 }
 
 async function updatePlots(runs) {
@@ -85,23 +67,50 @@ async function updatePlots(runs) {
   byId("plots").replaceChildren(...wanted.map((run) => figures.get(run.id).figure));
 }
 
-async function copyText(button, text) {
-  if (!navigator.clipboard) return prompt("Copy this link:", text); // plain HTTP has no clipboard
-  await navigator.clipboard.writeText(text);
-  const label = button.dataset.label ??= button.textContent;
-  button.textContent = "Copied";
-  await sleep(1200);
-  button.textContent = label;
-}
-
-async function act(path, message, describe) {
+/** Post a message, and show what `describe` makes of the reply, or else why it was refused. */
+async function act(path, message, describe = () => "") {
   const text = await request(at(path), message).then(describe, (error) => error.message);
   byId("invited").replaceChildren(text);
+  if (text) byId("invited").scrollIntoView({ block: "nearest" });
+  await refresh();
 }
 
-byId("csv").href = at("download/csv");
-byId("bids").href = at("download/bids");
-byId("copy").onclick = () => copyText(byId("copy"), byId("link").value);
+function remove(run) {
+  const dialog = byId("removal");
+  byId("removal-title").textContent = `Remove ${run.subject}?`;
+  byId("removal-text").textContent =
+    `This run (${run.state}, ${run.trials} trials) will be deleted from the database, with its id, code and pay. ` +
+    "That cannot be undone. Downloads that you made earlier still hold it.";
+  dialog.returnValue = "keep";
+  dialog.onclose = () => dialog.returnValue === "remove" && act("remove", { run: run.id });
+  dialog.showModal();
+}
+
+async function download(format) {
+  const note = byId("downloading");
+  note.replaceChildren(element("progress"), "Preparing the download…");
+  try {
+    const [name, blob] = await receive(at(`download/${format}`), {}, async (reply) => [
+      reply.headers.get("Content-Disposition").split('"')[1],
+      await reply.blob(),
+    ]);
+    const link = element("a", { href: URL.createObjectURL(blob), download: name });
+    link.click();
+    setTimeout(() => URL.revokeObjectURL(link.href), 60000);
+    note.textContent = `Downloaded ${name}.`;
+  } catch (error) {
+    note.textContent = error.message;
+  }
+  await refresh();
+}
+
+function invited({ subject, key, exists }) {
+  if (!key) return `${subject}\talready exists: choose another id, or copy that run's link from its row`;
+  return `${subject}\t${base}#${key}${exists ? "\talready exists, and is unused: the same link as before" : ""}`;
+}
+
+for (const button of document.querySelectorAll("[data-download]")) button.onclick = () => download(button.dataset.download);
+byId("copy").onclick = async () => (await copyText(byId("copy"), byId("link").value)) || byId("link").select();
 byId("preview").onclick = () =>
   act("preview", {}, ({ key }) => {
     open(`./#${key}`, "_blank", "noopener");
@@ -109,11 +118,10 @@ byId("preview").onclick = () =>
   });
 byId("invite").onsubmit = (event) => {
   event.preventDefault();
-  const subjects = byId("ids").value.split("\n").map((id) => id.trim()).filter(Boolean);
-  act("invite", { subjects }, ({ keys }) => keys.map((key, i) => `${subjects[i]}\t${base}#${key}`).join("\n"));
+  act("invite", { subjects: byId("ids").value.split("\n") }, (links) => links.map(invited).join("\n"));
 };
 
 for (;;) {
-  await refresh().catch((error) => (byId("banner").textContent = error.message));
+  await refresh();
   await sleep(2000);
 }

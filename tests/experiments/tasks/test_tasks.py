@@ -5,11 +5,13 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from latentia.experiments.tasks.threshold.settings import Condition, Threshold
 from latentia.experiments.tasks.threshold.task import ThresholdTask, Trial
 from latentia.experiments.tasks.tracking.settings import Block, Tracking
-from latentia.experiments.tasks.tracking.task import TrackingTask, block_pay
+from latentia.experiments.tasks.tracking.task import Flash, TrackingTask, block_pay
 from latentia.threshold import Design
 
 
@@ -68,7 +70,7 @@ def test_the_design_learns_only_from_counted_trials_as_they_were_shown(tab):
     task = ThresholdTask(settings, seed=3)
     for changes in ({"time": 1}, {"time": -0.2}, {"time": 0.04}, {"interrupted": True}):
         task.take(Trial(**tab.trial(task.step(), **changes)))
-        assert task.step()["slot"] == 1
+        assert task.step()["place"] == 1
     task.take(Trial(**tab.trial(task.step(), duration=2.345)))
     reference = Design(0.2, 5, goal="threshold")
     reference.record(2.345, False)
@@ -92,8 +94,8 @@ while (step := task.step())["kind"] == "trial":
     n, duration = step["number"], step["duration"]
     noticed = 0.6 + 0.09 * (7 * n % 11)
     task.take(Trial(
-        kind="trial", number=n, slot=step["slot"], target=0, onset=0, frame=0.01, dropped=0, wait=1,
-        interrupted=False, asked=duration, duration=duration, window=duration + 3,
+        kind="trial", number=n, slot=step["place"], target=0, onset=0, frame=0.01, dropped=0,
+        wait=1, interrupted=False, asked=duration, duration=duration, window=duration + 3,
         time=noticed + 0.3 + 0.01 * (n % 5) if duration > noticed else None,
     ))
 print(before, compiled(), n)
@@ -106,3 +108,32 @@ def test_a_live_run_compiles_nothing_and_stops_at_its_precision():
     before, after, trials = map(int, done.stdout.split())
     assert 0 < before == after
     assert 60 <= trials < 200
+
+
+@given(st.integers(0, 1000), st.lists(st.integers(1, 3), min_size=2, max_size=8).map(sorted))
+def test_the_lines_of_a_pay_slip_add_up_to_the_pay(seed, sessions):
+    blocks = [Block(problem="hazard", length=7, session=session) for session in sessions]
+    task = TrackingTask(Tracking(blocks=blocks, pay_per_minute=0.25), seed)
+    truth = [p for block in task.plan for p in block["probability"]]
+    flashes = [Flash.model_construct(estimate=p, touched=True) for p in truth]
+    for flash in flashes:
+        task.take(flash)
+    *lines, total = (round(100 * float(amount[1:])) for _, amount in task.step()["pay"])
+    assert sum(lines) == total == round(100 * task.pay(flashes))
+    assert total == pytest.approx(25 * len(truth) / 2 / 60, abs=0.5001)
+
+
+def test_each_stimulus_has_its_own_lag(tab):
+    conditions = [Condition(name="seen"), Condition(name="heard", stimulus="tone", lag=0.2)]
+    section = {"shortest": 0.2, "longest": 5, "practice": 2, "goal": "threshold", "lag": 0.05}
+    task, records = ThresholdTask(Threshold(conditions=conditions, **section), seed=1), []
+    for time in (0.1, 0.1, 0.5):
+        records.append(Trial(**tab.trial(task.step(), time)))
+        task.take(records[-1])
+    rows = task.table(records)
+    assert list(rows["status"]) == ["practice", "early", "practice"]
+    assert list(rows["time"]) == pytest.approx([0.05, -0.1, 0.3])
+    assert list(rows["window"]) == pytest.approx([7.95, 7.8, 7.8])
+    assert not task.advice()
+    shared = [conditions[0], Condition(name="heard", stimulus="tone")]
+    assert ThresholdTask(Threshold(conditions=shared, **section), seed=1).advice()

@@ -2,14 +2,17 @@
 
 import json
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
 from latentia import tracking
+from latentia.errors import LatentiaError
 
-STORED = Path(__file__).parents[1] / "released" / "experiments"
+STORED = Path(__file__).parents[2] / "released" / "experiments"
 pytestmark = pytest.mark.parametrize("task", ["threshold", "tracking"])
 
 
@@ -19,7 +22,8 @@ def read(path):
 
 def test_a_database_gives_all_that_its_export_held(task, run, tmp_path):
     database = shutil.copy(STORED / f"{task}.sqlite", tmp_path)
-    assert run("export", database).status == 0
+    assert run("export", database, "--keep-ids").status == 0
+    assert Path(database).read_bytes() == (STORED / f"{task}.sqlite").read_bytes()
     for file in (STORED / f"{task}-csv").glob("*.csv"):
         before, now = read(file), read(tmp_path / f"{task}-csv" / file.name)
         now = now[now["subject"].isin(before["subject"])].reset_index(drop=True)
@@ -53,10 +57,33 @@ def test_runs_go_on_where_they_were(task, serve, tab, tmp_path):
         person, before = tab(site, client, key=people[name]["key"]), people[name]["step"]
         assert person.run["consent"] is None
         step = person.send()
-        for key in before.keys() & {"number", "slot", "wait", "ramp", "outcomes", "block"}:
+        for key in before.keys() & {"number", "wait", "ramp", "outcomes"}:
             assert step[key] == before[key]
         assert step.get("slider") == before.get("dial")
+        assert step["place"] == before.get("slot", before["number"])
+        assert person.run.get("update_rate", 0) == 0  # the stimulus does not change in mid-run
         assert person.finish()["kind"] == "done"
+    assert tab(site, client).run["subject"] == "P005"
+    states = client.states()[0]
+    assert (states["small-screen"], states["invited"]) == ("failed check", "not started")
+    assert ("update_rate from 0.0 to 30.0" in "".join(site.notices)) == (task == "threshold")
+
+
+def test_pseudonyms_are_the_same_before_and_after_the_migration(task, serve, run, tmp_path):
+    database = shutil.copy(STORED / f"{task}.sqlite", tmp_path / "study.sqlite")
+
+    def names():
+        assert run("export", database).status == 0
+        return list(read(tmp_path / "study-csv/participants.csv")["subject"])
+
+    before = names()
+    with closing(sqlite3.connect(database)) as older_server:
+        older_server.execute("SELECT * FROM runs").fetchall()
+        with pytest.raises(LatentiaError, match="another program has it open"):
+            serve((STORED / f"{task}.toml").read_text())
+    serve((STORED / f"{task}.toml").read_text())
+    assert names() == before
+    assert (before[0], len(set(before))) == ("P001", 4)
 
 
 def test_an_export_that_may_have_been_edited_is_kept(task, run, tmp_path):

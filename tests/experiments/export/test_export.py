@@ -1,16 +1,16 @@
-import io
 import json
+import re
 import subprocess
 import sysconfig
-import zipfile
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from latentia.experiments.export.bids import labels
+from latentia.experiments.export.tables import labels
 
 TRACKING = """
 seed = 1
@@ -32,7 +32,7 @@ SUBJECTS = ["007", "P_01", "p-01", '=1+1,"<b>"', "../é"]
 
 
 def read(path):
-    return pd.read_csv(path, dtype={"subject": str})
+    return pd.read_csv(path, dtype={"subject": str, "id": str})
 
 
 def test_tracking_csv_is_read_with_no_options(serve, tab, run, tmp_path):
@@ -43,9 +43,9 @@ def test_tracking_csv_is_read_with_no_options(serve, tab, run, tmp_path):
     preview = client.post(f"/researcher/preview?token={site.host.token}").json()["key"]
     tab(site, client, key=preview).finish()
     tab(site, client, "left early").send(*(tab.flash(n, touched=False) for n in range(25)))
-    tab(site, client, "only agreed").send({"kind": "consent", "at": 1.8e9})
+    tab(site, client, "only agreed")
 
-    finished = run("export", tmp_path / "study.toml")
+    finished = run("export", tmp_path / "study.toml", "--keep-ids")
     assert "Not finished: left early, only agreed." in finished.err
     assert "Never touched the slider in some run: left early." in finished.err
     file = Path(finished.out.strip())
@@ -104,8 +104,9 @@ def test_bids_passes_the_official_validator(serve, tab, run, tmp_path, settings,
         tab(site, client, subject).finish()
     folder = Path(run("export", tmp_path / "study.toml", "--format", "bids").out.strip())
     people = pd.read_csv(folder / "participants.tsv", sep="\t", dtype=str)
-    assert list(people["participant_id"]) == ["sub-007", "sub-P01", "sub-p01x2", "sub-11b", "sub-x"]
-    assert list(people["original_id"].str.lstrip("'")) == SUBJECTS
+    key = read(tmp_path / "study-private.csv")
+    assert list(people["participant_id"]) == list("sub-" + key["subject"])
+    assert list(key["id"].str.lstrip("'")) == SUBJECTS
     monkeypatch.setenv("DENO_NO_UPDATE_CHECK", "1")
     validator = Path(sysconfig.get_path("scripts"), "bids-validator-deno")
     done = subprocess.run([validator, folder, "--json"], capture_output=True)
@@ -114,19 +115,66 @@ def test_bids_passes_the_official_validator(serve, tab, run, tmp_path, settings,
     assert (done.returncode, len(report["summary"]["subjects"])) == (0, len(SUBJECTS))
 
 
+@pytest.mark.parametrize("format", ["csv", "bids"])
+def test_an_export_holds_no_ids_codes_or_pay_and_its_names_last(serve, tab, run, tmp_path, format):
+    site, client = serve(
+        TRACKING + '[completion]\ncode = "C0DE42"\nredirect = "https://x.org/C0DE42"'
+    )
+    for subject in ["ann_lee", "annlee", "5f3a9c0b2d", None]:
+        tab(site, client, subject).finish()
+
+    def export(*options):
+        finished = run("export", tmp_path / "study.toml", "--format", format, *options)
+        assert finished.status == 0, finished.err
+        paths = list((tmp_path / f"study-{format}").rglob("*"))
+        texts = [str(path.relative_to(tmp_path)) for path in paths]
+        texts += [path.read_text() for path in paths if path.is_file()]
+        return "\n".join(texts), read(tmp_path / "study-private.csv").set_index("id")
+
+    shared, key = export()
+    assert not re.search("ann_?lee|5f3a9c0b2d|C0DE42|[,\t]pay[,\t]", shared)
+    assert all(name in shared for name in key["subject"])
+    assert (key["subject"]["P001"], set(key["code"])) == ("P001", {"C0DE42"})
+    assert key["pay"].notna().all()
+    assert (tmp_path / "study-private.csv").stat().st_mode & 0o077 == 0
+
+    assert run("remove", tmp_path / "study.toml", "ann_lee", "--yes").status == 0
+    shared, later = export()
+    assert later["subject"].to_dict() == key["subject"].drop("ann_lee").to_dict()
+    assert key["subject"]["ann_lee"] not in shared
+    assert "1 removed" in shared
+    assert "5f3a9c0b2d" in export("--keep-ids")[0]
+
+
+def test_an_edited_private_file_is_kept(serve, tab, run, tmp_path):
+    tab(*serve(TRACKING)).finish()
+    assert run("export", tmp_path / "study.toml").status == 0
+    (tmp_path / "study-private.csv").write_text("P001,paid")
+    assert "--private" in run("export", tmp_path / "study.toml").err
+    assert run("export", tmp_path / "study.toml", "--private", tmp_path / "new.csv").status == 0
+    assert (tmp_path / "study-private.csv").read_text() == "P001,paid"
+
+
 @pytest.mark.parametrize("settings", [TRACKING, THRESHOLD], ids=["tracking", "threshold"])
-def test_reports_and_downloads(serve, tab, settings):
-    site, client = serve(settings)
-    tab(site, client, "<i>Ann</i>").finish()
-    token = {"token": site.host.token}
-    page = client.get("/researcher/report/1", params=token)
-    assert page.status_code == 200, page.text
-    assert "&lt;i&gt;Ann" in page.text
-    assert "<i>" not in page.text
-    with zipfile.ZipFile(
-        io.BytesIO(client.get("/researcher/download/csv", params=token).content)
-    ) as packed:
-        assert read(packed.open("participants.csv"))["subject"][0] == "<i>Ann</i>"
+def test_no_accepted_record_breaks_the_export(serve, tab, run, tmp_path, settings):
+    site, client = serve(settings.replace("trials = 30", "trials = 12"))
+    tab(site, client).finish()
+    odd = tab(site, client)
+    step = odd.send(*({"kind": "blur", "at": at} for at in (0, 1e10)), tab.device(at=1e10))
+    rng = np.random.default_rng(0)
+    while step["kind"] != "done" and step["number"] < 60:
+        record = tab.trial(step) if "wait" in step else tab.flash(step["number"])
+        record |= {name: rng.choice([0, 1e10]) for name in ("onset", "target")}
+        record |= {"duration": rng.choice([0, 1e-9, 6, 1e5]), "dropped": 10**7}
+        if "wait" in step:
+            record |= {"window": max(record["duration"], rng.choice([1, 121, 121, 1e5]))}
+            record |= {"time": rng.choice([None, -1e5, 0.050001, record["window"]])}
+        step = odd.send(record)
+    assert run("export", tmp_path / "study.toml", "--format", "bids").status == 0
+    files = run("export", tmp_path / "study.toml").out.splitlines()
+    assert read(tmp_path / "study-csv/log.csv")["at"].max().startswith("2286-11-20")
+    words = ["threshold", "fit"] if settings == THRESHOLD else ["tracking", "score"]
+    assert "P001" in set(run(*words, *files, "--format", "csv").table()["subject"])
 
 
 @given(st.lists(st.text("aA2x_é/", max_size=4), unique=True))
@@ -142,7 +190,7 @@ def test_edits_to_an_export_are_never_discarded(serve, tab, run, tmp_path, name)
     person.send(*map(tab.flash, range(30)))
     assert [run("export", tmp_path / "study.toml").status for _ in range(2)] == [0, 0]
     file = tmp_path / "study-csv" / name
-    edited = file.read_text().replace("1", "7", 1)
+    edited = file.read_text().replace("subject", "person", 1)
     file.write_text(edited)
     person.finish()
     refused = run("export", tmp_path / "study.toml")
