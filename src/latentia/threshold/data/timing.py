@@ -6,6 +6,7 @@ import pandas as pd
 from latentia.arrays import Floats, Integers
 from latentia.errors import DataError
 from latentia.tables.cells import counted, quoted, text
+from latentia.tables.exports import is_export
 from latentia.tables.roles.names import SECONDS
 from latentia.tables.table import Table
 from latentia.tables.values.codes import stray_codes, without_codes
@@ -80,7 +81,7 @@ def _unit_beside_frames(table: Table, seconds: Floats, time: Floats) -> str:
 
 
 def _check_one_unit(table: Table, role: str, values: Floats, sitting: Integers) -> None:
-    if getattr(table.reading, f"{role}_unit"):
+    if getattr(table.reading, f"{role}_unit") or all(map(is_export, table.parts)):
         return
     if rows := change_of_scale(values, sitting, _ANOTHER_UNIT):
         table.refuse_cell(
