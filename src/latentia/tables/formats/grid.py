@@ -29,6 +29,8 @@ class Grid(NamedTuple):
         Yields the first rows where `content` would stumble over the titles above a table.
     shared
         The names of columns that repeat one value given for many rows, such as a subject's.
+    length
+        The number of rows, where that is known before they are read.
     note
         What the user should know if this is the reading that is used.
     """
@@ -39,6 +41,7 @@ class Grid(NamedTuple):
     separator: str = ""
     preview: Callable[[], Iterator[Row]] | None = None
     shared: frozenset[str] = frozenset()
+    length: int = 0
     note: str = ""
 
 

@@ -159,7 +159,8 @@ def _columns_grid(title: str, nests: list[Nest], keys: list[str]) -> Grid:
             vectors = (v.values() if isinstance(v, dict) else v for v in map(record.get, keys))
             yield from zip(*vectors, *(repeat(around.get(key)) for key in shared), strict=False)
 
-    return Grid(title, rows, [*keys, *shared], shared=frozenset(shared))
+    length = sum(len(record[keys[0]]) for _, record in nests)
+    return Grid(title, rows, [*keys, *shared], shared=frozenset(shared), length=length)
 
 
 def _frame_grid(title: str, nests: list[Nest]) -> Grid:
@@ -185,7 +186,8 @@ def _matrix_grid(title: str, nests: list[Nest], names: Sequence[str]) -> Grid:
                 yield [*islice(chain(row, repeat(None)), width), *map(around.get, shared)]
 
     note = "It is wider than it is long, so its rows are read as columns." if turned else ""
-    return Grid(title, rows, [*own, *shared], shared=frozenset(shared), note=note)
+    length = sum(len(matrix[0] if turned else matrix) for _, matrix in nests)
+    return Grid(title, rows, [*own, *shared], shared=frozenset(shared), length=length, note=note)
 
 
 def _names_beside(record: Record, key: str) -> Sequence[str]:

@@ -55,6 +55,7 @@ def read_sections(
     if isinstance(found.grid.content, pd.DataFrame):
         yield _frame_section(found.grid.content, found.header, wanted(found.header))
         return
+    limits.ROWS.check(found.grid.length, found.place)
     header = found.header
     body = _Body(found, header, wanted(header), found.start + 1)
     for chunk in _chunks(found):
