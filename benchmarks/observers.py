@@ -21,6 +21,7 @@ NOISES = (
     {"move_sd": 0.05, "criterion_sd": 0.03, "attention": 0.5},
     {"move_sd": 0.12, "criterion_sd": 0.05, "attention": 0.25},
 )
+BEST = "change-point+smoothed"
 DIRECT = ["geometric", "pearce-hall", "change-point", "reduced-bayesian", "volatile-kalman", "hgf"]
 
 
@@ -31,8 +32,8 @@ def heldout(source, model, **options):
 
 def real_people(table):
     print("Held-out MSE on Foucault and Meyniel's data (best published: 0.01414)")
-    for model in ("geometric", "step-hold", "recommended"):
-        print(f"  {model}: {heldout(table, model).iloc[0]:.5f}")
+    for model in ("geometric", "step-hold", "change-point+delayed", BEST):
+        print(f"  {model}: {heldout(table, model).iloc[0]:.6f}")
     steps = tracking.fit(table, "stochastic-hold").table("steps")
     close = (steps["still"] - steps["model_still"]).abs() <= 0.05
     print(f"Stochastic hold's share of still trials within 5 points: {close.mean():.1%} of people")
@@ -87,16 +88,16 @@ def self_paced_person(index, rng):
 def self_paced(seed, people=24):
     rng = np.random.default_rng(seed)
     runs = pd.concat([self_paced_person(index, rng) for index in range(people)])
-    direct, ours = heldout(runs, DIRECT), heldout(runs, "recommended").iloc[0]
+    direct, ours = heldout(runs, DIRECT), heldout(runs, BEST).iloc[0]
     print(
         f"Simulated self-paced people, still on {(runs['estimate'].diff() == 0).mean():.0%} of "
-        f"trials: recommended {ours:.5f}, {1 - ours / direct.min():.0%} below the best direct "
+        f"trials: {BEST} {ours:.5f}, {1 - ours / direct.min():.0%} below the best direct "
         f"model ({direct.idxmin()}, {direct.min():.5f})"
     )
 
 
 def against_scipy(table):
-    ours = lambda: heldout(table, "recommended").iloc[0]  # noqa: E731
+    ours = lambda: heldout(table, BEST).iloc[0]  # noqa: E731
     for name, job in {"Latentia": ours, "SciPy": lambda: scipy_cross_validation(table)}.items():
         start = time.process_time()
         print(f"{name}: held-out MSE {job():.5f} in {time.process_time() - start:.1f} CPU seconds")

@@ -22,7 +22,7 @@ LEVELS = (np.arange(32) + 0.5) / 32
 def our_grid(runs):
     model = find_model("step-hold").restricted(THESIS_GRID)
     axes = [parameter.starts for parameter in model.parameters]
-    return LeastSquares(model, Folds.of(runs, runs.estimate)).grid(axes).sum(axis=0)
+    return LeastSquares(model, Folds.of(runs)).grid(axes).sum(axis=0)
 
 
 def numpy_grid(runs):
@@ -41,8 +41,8 @@ def numpy_grid(runs):
     return np.stack([np.einsum("ts,ts->s", error, error) for error in errors], axis=1)
 
 
-def numpy_recommended(values, outcomes):
-    """The recommended model, vectorised across sessions (rows) and levels."""
+def numpy_smoothed(values, outcomes):
+    """The model change-point+smoothed, vectorised across sessions (rows) and levels."""
     log_hazard, log_power, smoothing, catch_up, gain, offset, floor, ceiling, lag = values
     hazard, likelihood = np.exp(log_hazard), np.array([1 - LEVELS, LEVELS]) ** np.exp(log_power)
     weights, state = np.full((len(outcomes), 32), 1 / 32), np.full(len(outcomes), 0.5)
@@ -62,11 +62,11 @@ def numpy_recommended(values, outcomes):
 def scipy_cross_validation(table):
     """Return the mean held-out error of that model under SciPy, from one start and no grid."""
     start = [np.log(0.05), 0, 0.5, 0.1, 1, 0, 0.1, 0.9, 0.01]
-    low = [np.log(1e-5), np.log(0.05), 0, 0, -4, -0.5, 0, 0.5, -1]
+    low = [np.log(1e-5), np.log(0.05), 0, 0, -4, -0.5, 0, 0.5, 0]
     high = [np.log(0.9), np.log(12), 0.995, 3, 4, 0.5, 0.5, 1, 12]
 
     def residuals(values, outcomes, estimates):
-        return (numpy_recommended(values, outcomes) - estimates).ravel()
+        return (numpy_smoothed(values, outcomes) - estimates).ravel()
 
     errors = []
     for _, rows in table.groupby("subject"):
@@ -97,7 +97,7 @@ def pyhgf_fit(outcomes, estimates):
 
 
 def our_fit(runs):
-    return LeastSquares(find_model("hgf"), Folds.of(runs, runs.estimate)).best()
+    return LeastSquares(find_model("hgf"), Folds.of(runs)).best()
 
 
 def jobs(seed, folder, data):
@@ -113,7 +113,7 @@ def jobs(seed, folder, data):
     outcomes, estimates = long["outcome"].to_numpy(float, copy=True), long["estimate"].to_numpy()
     ours = partial(hgf, outcomes, np.array([0, 3000]), -3.0)
     peer = partial(pyhgf_beliefs, outcomes.tolist(), -3.0)
-    np.testing.assert_allclose(ours(), peer(), atol=1e-12)
+    np.testing.assert_allclose(ours()[0], peer(), atol=1e-12)
     yield "two-level HGF filter, 3,000 flashes", ours, peer, 2
     peer = partial(pyhgf_fit, outcomes.tolist(), estimates)
     yield (
@@ -130,7 +130,7 @@ def jobs(seed, folder, data):
             "tracking", "simulate", small, "--out", folder / "simulated.csv"
         ),
         "fit hgf, with reading and checks": partial(tracking.fit, long, "hgf"),
-        "fit recommended, one problem": partial(tracking.fit, one),
+        "fit the default model, one problem": partial(tracking.fit, one),
         "fit step-hold, one problem": partial(tracking.fit, one, "step-hold"),
         "fit stochastic hold with intervals": partial(tracking.fit, one, "stochastic-hold"),
         "compare all models, one problem": partial(tracking.fit, one, "all"),
@@ -140,10 +140,10 @@ def jobs(seed, folder, data):
         file = data / "foucault2024" / "tracking.csv.gz"
         few = pd.read_csv(file).query("subject <= 4")
         ours, peer = (
-            partial(tracking.fit, few, cross_validate=True),
+            partial(tracking.fit, few, "change-point+smoothed", cross_validate=True),
             partial(scipy_cross_validation, few),
         )
-        yield "recommended model cross-validated, 4 people", ours, peer, 10
+        yield "best predictor cross-validated, with intervals, 4 people", ours, peer, 10
         timed["fit command cross-validated, 96 people"] = command(
             "tracking", "fit", file, "--cross-validate"
         )

@@ -34,7 +34,7 @@ def _demo(out: str = "demo", seed: int = 0) -> None:
     analyses = {
         "threshold": (threshold.fit(trials), "true threshold 0.4 s, true reaction time 0.25 s"),
         "tracking-score": (tracking.score(runs), "scored against the true probability"),
-        "tracking-fit": (tracking.fit(runs), "fitted with the recommended observer model"),
+        "tracking-fit": (tracking.fit(runs), "fitted with the default observer model"),
     }
     for name, (result, about) in analyses.items():
         print(f"\n{_PEOPLE} simulated people, {about}:\n{result.headline()}", flush=True)

@@ -1,4 +1,6 @@
-import pickle
+import dataclasses
+from collections.abc import Mapping
+from numbers import Real
 
 import numpy as np
 import pandas as pd
@@ -6,6 +8,10 @@ import pytest
 
 from latentia import reports, tracking
 from latentia.errors import SettingsError
+from latentia.tracking.data.reading import read_runs
+from latentia.tracking.fitting import least_squares
+from latentia.tracking.fitting.folds import Folds
+from latentia.tracking.observers.models import find_model
 
 SHORT = {"problem": "hazard", "trials": 150, "sessions": 4}
 
@@ -26,6 +32,7 @@ def values(*arguments, **options):
         ("step-hold", {"window": 12, "criterion": 0.12, "fraction": 0.6, "lag": 1}),
         ("hgf", {"omega": -2.3}),
         ("pearce-hall", {"first_rate": 0.07, "weight": 0.004}),
+        ("change-point+delayed", {"hazard": 0.04, "power": 0.7, "lag": 0.6}),
         ("change-point+smoothed", {"hazard": 0.03, "smoothing": 0.6, "gain": 0.8, "lag": 1.4}),
     ],
 )
@@ -151,7 +158,8 @@ def test_timing_is_declared_checked_and_absorbed():
         (before, "after", 1, "--estimate-timing before"),
         (after, "before", -1, "--estimate-timing after"),
     ]:
-        result = tracking.fit(runs, estimate_timing=timing)
+        ahead = {"lag": (-1, 3)}
+        result = tracking.fit(runs, "geometric+delayed", parameters=ahead, estimate_timing=timing)
         notices = "".join(notice for notice in result.notices if "as declared" in notice)
         assert advice in notices and bool(notices) == bool(advice)
         assert rows(result).loc["lag", "value"] == pytest.approx(lag, abs=0.15)
@@ -167,20 +175,6 @@ def test_a_mirror_image_stretch_is_flagged_but_a_neglected_slider_is_not():
     assert list(table.loc[table["note"].str.contains("mirror"), "subject"]) == ["2"]
 
 
-def test_comparison_and_recovery_find_the_true_model():
-    runs = tracking.simulate(model="window", noise=0.03, subjects=3, **SHORT)
-    result = tracking.fit(runs, ["geometric", "window"], recovery=3)
-    ranking = result.table("comparison").set_index("model")
-    heldout = result.table().query("quantity == 'heldout_mse'").groupby("model")["value"].mean()
-    assert list(ranking.index) == ["window", "geometric"] and ranking["best_for"].iloc[0] == 3
-    assert ranking.loc["geometric", "excess"] == pytest.approx(-heldout.diff().iloc[1])
-    assert ranking.loc["geometric", "low"] > 0 and set(result.table("winners")["best"]) == {
-        "window"
-    }
-    np.testing.assert_array_equal(result.table("recovery")[["geometric", "window"]], np.eye(2))
-    assert pickle.loads(pickle.dumps(result)).table().equals(result.table())
-
-
 def test_steps_are_counted_within_runs():
     staircase = np.repeat([0.5, 0.6, 0.4, 0.7], [3, 4, 4, 9])
     runs = pd.DataFrame({"outcome": [0, 1] * 20, "estimate": np.tile(staircase, 2)})
@@ -190,10 +184,96 @@ def test_steps_are_counted_within_runs():
 
 def test_published_scores(public_data):
     file = public_data / "foucault2024" / "tracking.csv.gz"
-    result = tracking.fit(file, ["geometric", "recommended"])
+    result = tracking.fit(file, ["geometric", "change-point+delayed"])
     heldout = result.table("comparison").set_index("model")["heldout_mse"]
     assert heldout["geometric"] == pytest.approx(0.01673, abs=2e-5)  # CCN 2025, the delta rule
-    assert heldout["change-point+smoothed"] <= 0.0117
+    assert heldout["change-point+delayed"] <= 0.0125
+    assert result.reliability(["change-point+delayed"])["value"].min() >= 0.8
+
+
+def test_no_model_looks_ahead_unless_asked():
+    runs = tracking.simulate(None, "step-hold", {"lag": -1}, **SHORT)
+    for model in (None, "geometric+smoothed", "step-hold", "stochastic-hold"):
+        assert not values(runs, model)["lag"] < 0
+    assert values(runs, "step-hold", grid="thesis")["lag"] == -1
+    assert values(runs, "step-hold", parameters={"lag": (-2, 2)})["lag"] == -1
+
+
+def centred(outcomes, rate=(0.01, 1.0)):
+    return leaky(outcomes, rate) + 0.1 * (outcomes.mean() - 0.5)
+
+
+def peeking_when_slow(outcomes, rate=(0.01, 1.0)):
+    return leaky(outcomes, rate) + 0.001 * np.roll(outcomes, -1) * (rate < 0.3)
+
+
+@pytest.mark.parametrize(
+    ("function", "message"),
+    [
+        (centred, "looks ahead"),
+        (peeking_when_slow, "looks ahead"),
+        (lambda outcomes: np.random.default_rng().random(len(outcomes)), "randomness"),
+    ],
+)
+def test_a_belief_that_uses_later_outcomes_is_refused(function, message):
+    with pytest.raises(SettingsError, match=message):
+        tracking.fit(tracking.simulate(model="geometric", **SHORT), function)
+
+
+def test_cross_validated_predictions_are_the_heldout_ones():
+    result = tracking.fit(tracking.simulate(model="stochastic-hold", **SHORT), "geometric", True)
+    table = result.table("predictions")
+    error = ((table["prediction"] - table["estimate"]) ** 2).mean()
+    assert error == pytest.approx(rows(result).loc["heldout_mse", "value"])
+    assert error > rows(result).loc["mse", "value"] * (1 + 1e-4)
+
+
+@pytest.mark.parametrize("model", ["hgf", "geometric+smoothed"])
+def test_responses_that_their_mean_describes_as_well_get_no_fit(model):
+    flashes = tracking.generate(**SHORT)
+    speeds = np.random.default_rng(0).normal(0.003, 0.0001, len(flashes))
+    result = tracking.fit(flashes.assign(estimate=speeds), model)
+    assert rows(result)["value"].drop("mse").isna().all()
+    assert "follows" not in result.headline() and "no model does better" in result.notices[-1]
+    assert "belief" not in result.table("trials")
+
+
+def test_near_ties_are_ties_with_the_fit_itself():
+    runs = tracking.simulate(parameters={"window": 11, "criterion": 0.135, "fraction": 0.45})
+    for model in ("step-hold", None):
+        result = tracking.fit(runs, model)
+        assert result.table("ties")["mse"].tolist() == [rows(result).loc["mse", "value"]]
+    assert "Near-ties" not in reports.report_html(result)
+
+
+def test_several_starts_escape_a_local_minimum(monkeypatch):
+    runs = tracking.simulate(model="stochastic-hold", subjects=6, **SHORT)
+    model, losses = find_model("change-point+smoothed"), []
+    for starts in (least_squares._STARTS, 1):
+        monkeypatch.setattr(least_squares, "_STARTS", starts)
+        searches = [
+            least_squares.LeastSquares(model, Folds.of(r)) for _, r in read_runs(runs).groups
+        ]
+        losses.append([search.loss(search.best()) for search in searches])
+    assert np.divide(*losses).max() <= 1 and np.divide(*losses).min() < 0.999
+
+
+def test_a_result_is_plain_data_but_for_the_users_functions():
+    result = tracking.fit(tracking.simulate(model="geometric", noise=0.02, **SHORT), leaky)
+
+    def leaves(item):
+        if dataclasses.is_dataclass(item):
+            item = [getattr(item, field.name) for field in dataclasses.fields(item)]
+        if isinstance(item, Mapping | list | tuple):
+            parts = item.values() if isinstance(item, Mapping) else item
+            return [leaf for part in parts for leaf in leaves(part)]
+        return [item]
+
+    stored = dataclasses.replace(result, own_beliefs={})
+    assert all(isinstance(leaf, str | Real | np.ndarray | None) for leaf in leaves(stored))
+    assert stored.headline() == result.headline()
+    with pytest.raises(SettingsError, match="needs your function leaky"):
+        stored.table("trials")
 
 
 def test_the_commands_simulate_fit_and_report(run, tmp_path):

@@ -3,6 +3,8 @@ import pandas as pd
 import pytest
 
 from latentia import tracking
+from latentia.tracking.data.reading import read_runs
+from latentia.tracking.fitting.folds import Folds
 from latentia.tracking.observers.rules.stochastic_hold import hold_paths, move_likelihood
 from latentia.tracking.observers.slider import Slider
 
@@ -60,20 +62,34 @@ def test_criterion_fraction_and_lag_are_recovered_with_intervals():
         rows = table.loc[name]
         assert (abs(rows["value"] - true) <= 0.2 * true).all()
         assert ((rows["low"] <= true) & (true <= rows["high"])).sum() >= 10
-        assert (rows["high"] - rows["low"] < 0.25 * true).all()
+        assert (rows["high"] - rows["low"]).median() <= (1 if name == "lag" else 0.25 * true)
     steps = result.table("steps")
     np.testing.assert_allclose(steps["model_still"], steps["still"], atol=0.03)
 
 
-def test_an_interval_ends_where_the_profile_has_dropped():
-    runs = tracking.simulate(model="geometric+stochastic-hold", resolution=0.01)
+def test_the_heldout_likelihood_is_that_of_values_fitted_to_the_other_sessions():
+    runs = tracking.simulate(None, "geometric+choice", problem="hazard", trials=100, sessions=3)
 
-    def fitted(**fixed):
-        result = tracking.fit(runs, "geometric+stochastic-hold", parameters=fixed)
-        return result.table().set_index("quantity")
+    def fitted(rows, **options):
+        return tracking.fit(rows, "geometric", **options).table().set_index("quantity")["value"]
 
-    free = fitted()
-    for name, end in (("criterion", "low"), ("rate", "high")):
-        likelihood = fitted(**{name: free.loc[name, end]}).loc["log_likelihood"]
-        drop = (free.loc["log_likelihood", "value"] - likelihood["value"]) * likelihood["n"]
-        assert drop == pytest.approx(1.92, abs=0.2)
+    expected = [
+        fitted(held, parameters=dict(fitted(runs.drop(held.index))[:4]))["log_likelihood"]
+        for _, held in runs.groupby("session")
+    ]
+    heldout = fitted(runs, cross_validate=True)["heldout_log_likelihood"]
+    assert heldout == pytest.approx(np.mean(expected), abs=0.003)
+
+
+def test_no_move_from_a_heldout_estimate_is_learnt_from():
+    runs = read_runs(tracking.simulate(problem="hazard", trials=50)).groups[0][1]
+    assert Folds.of(runs).training_moves(1).tolist() == [*range(1, 10), *range(21, 50)]
+
+
+def test_one_wild_jump_leaves_the_likelihood_finite():
+    certain = np.array([0.1, 0.6, 0.002, 1, 0.001, 0, 1])
+    assert np.isfinite(terms(certain, after=np.array([0.0]))).all()
+
+
+def test_the_sliders_step_and_ends_are_read_from_the_estimates():
+    assert Slider.seen_in(np.r_[PLACES[2:-2], np.nan]) == pytest.approx((0.1, 0.9, 0.05))

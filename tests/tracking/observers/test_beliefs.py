@@ -88,26 +88,35 @@ def hgf(omega, omega3=None):
 
 
 def two_stage(doubt, odds):
-    def evidence(part):
-        return np.exp(betaln(part.sum() + 1, len(part) - part.sum() + 1))
+    """The authors' algorithm, with every evidence written out as a Beta function."""
 
-    def split(start, stop, needed):
-        part = OUTCOMES[start:stop]
-        factors = [evidence(part[:i]) * evidence(part[i:]) for i in range(1, len(part))]
-        return [start + 1 + np.argmax(factors)] if sum(factors) > needed * evidence(part) else []
+    def counts(start, stop):
+        return np.array([OUTCOMES[start:stop].sum(), (1 - OUTCOMES[start:stop]).sum()])
 
-    m, changes = 0.5, [0]
+    def change(start, stop, prior):
+        places = np.arange(start + 1, stop + 1)
+        logs = [betaln(*prior + counts(start, i)) + betaln(*0.5 + counts(i, stop)) for i in places]
+        weights, hazard = np.exp(np.array(logs) - logs[-1]), len(changes) / (stop + 1)
+        posterior_odds = weights.mean() * len(places) * hazard / (1 - hazard)
+        return int(np.average(places, weights=weights) + 0.5 + 1e-9), posterior_odds > odds
+
+    beta, changes, priors, skip = np.full(2, 0.5), [0], [np.full(2, 0.5)], 0
     for stop in range(1, 241):
-        n, p = stop - changes[-1], OUTCOMES[changes[-1] : stop].mean()
-        if n * (xlogy(p, p / m) + xlogy(1 - p, (1 - p) / (1 - m))) > doubt:
-            chance = (len(changes) - 0.5) / (stop + 1)
-            needed = odds * (1 - chance) / chance
-            if new := split(changes[-1], stop, needed):
-                changes += new
-            elif len(changes) > 1:
-                changes[-1:] = split(changes[-2], stop, needed)
-            m = (OUTCOMES[changes[-1] : stop].sum() + 1) / (stop - changes[-1] + 2)
-        yield m
+        seen = counts(changes[-1], stop)
+        if stop != skip and xlogy(seen, seen / seen.sum() / (beta / beta.sum())).sum() > doubt:
+            place, found = change(changes[-1], stop, beta)
+            skip = stop + 1 if found or changes[1:] else 0
+            if found:
+                beta = 1 + counts(place, stop)
+                changes, priors = [*changes, place], [*priors, beta]
+            elif not changes[1:]:
+                beta = 1 + seen
+            elif (again := change(changes[-2], stop, 0.5))[1]:
+                changes[-1], beta = again[0], 1 + counts(again[0], stop)
+            else:
+                del changes[-1], priors[-1]
+                beta = priors[-1] + counts(changes[-1], stop)
+        yield beta[0] / beta.sum()
 
 
 @pytest.mark.parametrize(
@@ -123,6 +132,7 @@ def two_stage(doubt, odds):
         ("hgf", hgf, [-2.5]),
         ("hgf3", hgf, [-2.5, -3]),
         ("two-stage", two_stage, [0.6, 1.5]),
+        ("two-stage", two_stage, [0.1, 5.0]),
     ],
 )
 def test_each_belief_matches_its_equations(name, oracle, values):
@@ -137,6 +147,11 @@ def test_runs_restart_and_gaps_change_nothing(name, outcomes):
     seen = ~np.isnan(outcomes)
     without_gaps = np.r_[0.5, belief(name, values, [*np.array(outcomes)[seen], 1])]
     np.testing.assert_allclose(twice, np.tile(without_gaps[np.cumsum(seen)], 2), atol=1e-12)
+
+
+def test_the_two_stage_model_survives_a_long_run():
+    outcomes = np.repeat([0.0, 1.0, 0.0, 1.0], [3000, 3000, 1, 3000])
+    assert belief("two-stage", [0.82, 200], outcomes)[-1] > 0.99
 
 
 def test_the_change_point_filter_is_foucaults_ideal_observer(public_data):

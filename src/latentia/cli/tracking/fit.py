@@ -35,8 +35,8 @@ def configure(parser: ArgumentParser) -> None:
     add("--grid", choices=["wide", "thesis"], help="of the step-hold model; default: wide")
     add(
         "--target",
-        choices=["estimate", "probability"],
-        help="fit the slider (default), or the true probability (the normative variation)",
+        choices=["estimate", "choice", "probability"],
+        help="the column to fit; default: the slider or the choices, whichever the data have",
     )
     add(
         "--estimate-timing",
@@ -47,7 +47,9 @@ def configure(parser: ArgumentParser) -> None:
     add("--seed", type=int, help="default: 0")
     add_reading_options(parser, "tracking")
     add_output_options(
-        parser, "population, ties, errors, steps, predictions, comparison, winners, recovery"
+        parser,
+        "people, population, contrasts, effects, reliability, trials, predictions, ties, errors, "
+        "steps, comparison, winners, recovery",
     )
     parser.set_defaults(handler=_fit)
 

@@ -1,108 +1,130 @@
-"""Comparing fitted models: by held-out error, and by whether they can be told apart at all."""
+"""Ranking fitted models by what they predict of held-out data.
+
+Models with a likelihood are ranked by it, since their free-running error ignores most of what
+they describe. If least-squares models take part too, the likeliest model then meets those on
+held-out error.
+"""
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from latentia.inference.intervals import mean_interval
-from latentia.inference.parallel import parallel_map
-from latentia.tracking.fitting.fitted_model import FittedModel, heldout_error
-from latentia.tracking.fitting.folds import NO_FOLD, Folds
+from latentia.tracking.fitting.fitted_model import Case, FittedModel
+from latentia.tracking.fitting.model_selection import select_models
 
-Fits = Mapping[str, FittedModel]  # one group's, by model
+Cases = Mapping[str, Case]  # one group's, by model
 
-_RECOVERY_FITS = 200  # aimed at for each simulated model, when the user names no number
+ERROR, LIKELIHOOD = "heldout_mse", "heldout_log_likelihood"
+
+_UNKNOWN = (math.nan,) * 3
 
 
-def ranking(groups: Sequence[Fits], subjects: Sequence[str]) -> pd.DataFrame:
-    """Rank models by mean held-out error, over the groups in which all could be scored.
+def ranking(groups: Sequence[Cases]) -> pd.DataFrame:
+    """Rank models by their mean held-out score, over the groups in which all could be scored.
 
-    `excess` is the mean difference from the first. Its interval is over subjects, or over folds
+    `excess` is how much worse each is than the first. Its interval is over subjects, or over folds
     when there is only one group.
     """
-    errors = pd.DataFrame([{name: _heldout(o) for name, o in g.items()} for g in groups])
-    unscored = list(errors.columns[errors.isna().all()])
-    errors = errors.drop(columns=unscored).dropna()
-    rows: list[tuple[object, ...]] = []
-    if not errors.empty:
-        people = errors.groupby(np.array(subjects)[errors.index]).mean()
-        order = people.mean().sort_values(kind="stable").index
-        wins = errors.idxmin(axis=1).value_counts()
-        for name in order:
-            excess = mean_interval((people[name] - people[order[0]]).to_numpy())
-            if len(errors) == 1:
-                excess = _excess(*(groups[errors.index[0]][key] for key in (name, order[0])))
-            excess = (0.0, math.nan, math.nan) if name == order[0] else excess
-            rows.append((name, people[name].mean(), *excess, wins.get(name, 0), len(errors)))
-    rows += [(name, *[math.nan] * 4, 0, 0) for name in unscored]
-    columns = ["model", "heldout_mse", "excess", "low", "high", "best_for", "n"]
-    return pd.DataFrame(rows, columns=columns)
+    return pd.concat([_ranked(groups, *each) for each in _contests(groups)], ignore_index=True)
 
 
-def winner(fits: Fits) -> dict[str, object]:
-    """Return one group's best model, and the runner-up's excess with its interval over folds."""
-    order = sorted((o for o in fits.values() if o.fold_errors is not None), key=_heldout)
-    names = [fit.model.name for fit in order] + ["", ""]
-    excess = _excess(order[1], order[0]) if len(order) > 1 else (math.nan,) * 3
-    return {
-        "best": names[0],
-        "heldout_mse": _heldout(order[0]) if order else math.nan,
-        "runner_up": names[1],
-        **dict(zip(["excess", "low", "high"], excess, strict=True)),
-    }
+def winners(groups: Sequence[Cases]) -> pd.DataFrame:
+    """Return each group's best model, and the runner-up's excess with its interval over folds."""
+    rows = []
+    for score, names in _contests(groups):
+        for cases in groups:
+            losses = {name: _loss(cases[name].fit, score) for name in names}
+            order = sorted((n for n in names if not math.isnan(losses[n])), key=losses.__getitem__)
+            best, second = (*order, "", "")[:2]
+            excess = _excess(cases[second], cases[best], score) if second else _UNKNOWN
+            rows.append(
+                {key: label for key, label in cases[names[0]].labels.items() if key != "model"}
+                | {"ranked_by": score, "best": best}
+                | {s: _score(cases[best].fit, s) if best else math.nan for s in _scores(groups)}
+                | {"runner_up": second, **dict(zip(["excess", "low", "high"], excess, strict=True))}
+            )
+    return pd.DataFrame(rows)
 
 
-def recovery(groups: Sequence[Fits], people: int | None, seed: int) -> pd.DataFrame:
-    """Simulate people from each fitted model, and count which model then predicts them best.
-
-    Each is fitted to two thirds of the folds and scored on the rest. A rule with no noise of its
-    own gets the person's residuals, shifted in time to keep their size and slowness.
-    """
+def _contests(groups: Sequence[Cases]) -> list[tuple[str, list[str]]]:
+    """Return each ranking's score and models. The first ranking names the overall winner."""
     names = list(groups[0])
-    models = [fit.model for fit in groups[0].values()]
-    if people is None:
-        people = int(np.clip(_RECOVERY_FITS // len(names), 3, 20))
-    jobs = []
-    for name in names:
-        fitted = [group[name] for group in groups if group[name].values is not None]
-        order = np.random.default_rng(seed).permutation(len(fitted))
-        jobs += [(fitted[order[i % len(fitted)]], i) for i in range(people if fitted else 0)]
-
-    def chosen(job: tuple[FittedModel, int]) -> str:
-        folds = _simulated(job[0], np.random.default_rng([seed, job[1]]))
-        errors = [heldout_error(model, folds, 1, seed) for model in models]
-        return names[int(np.argmin(errors))] if math.isfinite(min(errors)) else ""
-
-    counts = pd.DataFrame(0, index=names, columns=names)
-    for (fit, _), name in zip(jobs, parallel_map(chosen, jobs, "Model recovery"), strict=True):
-        if name:
-            counts.loc[fit.model.name, name] += 1
-    totals = counts.sum(axis=1)
-    return counts.div(totals, axis=0).assign(n=totals).reset_index(names="simulated")
+    random = [name for name, case in groups[0].items() if case.model.random]
+    if len(random) < 2:
+        return [(ERROR, names)]
+    if random == names:
+        return [(LIKELIHOOD, names)]
+    likeliest = _ranked(groups, LIKELIHOOD, random)["model"].iloc[0]
+    finalists = [name for name in names if name == likeliest or name not in random]
+    return [(ERROR, finalists), (LIKELIHOOD, random)]
 
 
-def _simulated(fit: FittedModel, rng: np.random.Generator) -> Folds:
-    folds, slider = fit.folds, fit.folds.slider()
-    assert fit.values is not None
-    path = fit.model.paths(folds.flashes, fit.values, slider, 1, rng)[0]
-    known = folds.fold != NO_FOLD
-    if not fit.model.random:
-        residuals = (folds.target - path)[known]
-        # Their mean, or clipping the sum, would add an offset or limits that the model lacks.
-        shift = int(len(residuals) * rng.uniform(0.1, 0.9))
-        path[known] += np.roll(residuals - residuals.mean(), shift)
-    fold = np.where(known, folds.fold % 3 == 1, NO_FOLD)
-    return replace(folds, target=np.where(known, path, np.nan), fold=fold, count=2)
+def _ranked(groups: Sequence[Cases], score: str, names: list[str]) -> pd.DataFrame:
+    losses = pd.DataFrame([{name: _loss(g[name].fit, score) for name in names} for g in groups])
+    unscored = list(losses.columns[losses.isna().all()])
+    losses = losses.drop(columns=unscored).dropna()
+    rows: list[dict[str, object]] = []
+    if losses.empty:
+        unscored = names
+    else:
+        used = [groups[index] for index in losses.index]
+        person = np.array([g[names[0]].labels.get("subject", str(i)) for i, g in enumerate(used)])
+        people = losses.groupby(person).mean()
+        order = list(people.mean().sort_values(kind="stable").index)
+        wins = losses.idxmin(axis=1).value_counts()
+        evidence = (
+            pd.DataFrame([_log_evidence(g, order, score) for g in used]).groupby(person).sum()
+        )
+        selection = select_models(evidence.to_numpy())
+        for place, name in enumerate(order):
+            excess = mean_interval((people[name] - people[order[0]]).to_numpy())
+            if len(used) == 1:
+                excess = _excess(used[0][name], used[0][order[0]], score)
+            own = pd.DataFrame([{s: _score(g[name].fit, s) for s in _scores(groups)} for g in used])
+            rows.append(
+                {"model": name, **own.groupby(person).mean().mean()}
+                | dict(zip(["excess", "low", "high"], excess if place else [0.0], strict=False))
+                | {"best_for": wins.get(name, 0), "n": len(used)}
+                | {k: v[place] for k, v in selection._asdict().items() if len(people) > 1}
+            )
+    rows += [{"model": name, "best_for": 0, "n": 0} for name in unscored]
+    columns = ["model", "ranked_by", *_scores(groups), "excess", "low", "high", "best_for"]
+    table = pd.DataFrame(rows, columns=[*columns, "frequency", "protected_exceedance", "n"])
+    return table.assign(ranked_by=score)
 
 
-def _heldout(fit: FittedModel) -> float:
-    return fit.estimates["heldout_mse"].value
+def _log_evidence(cases: Cases, names: list[str], score: str) -> list[float]:
+    """Return held-out log likelihoods; for errors, normal ones over the effective count."""
+    rows = [cases[name].fit.estimates[score] for name in names]
+    if score == LIKELIHOOD:
+        return [row.value * row.n for row in rows]
+    count = min((cases[name].fit for name in names), key=lambda f: _loss(f, score)).effective_count
+    return [-count / 2 * math.log(max(row.value, 1e-300)) for row in rows]
 
 
-def _excess(worse: FittedModel, better: FittedModel) -> tuple[float, float, float]:
-    assert worse.fold_errors is not None and better.fold_errors is not None
-    sizes = worse.folds.sizes()
-    return mean_interval((worse.fold_errors - better.fold_errors) * sizes / sizes.mean())
+def _scores(groups: Sequence[Cases]) -> list[str]:
+    return [ERROR, *[LIKELIHOOD] * any(case.model.random for case in groups[0].values())]
+
+
+def _score(fit: FittedModel, score: str) -> float:
+    return fit.estimates[score].value if score in fit.estimates else math.nan
+
+
+def _loss(fit: FittedModel, score: str) -> float:
+    return _score(fit, score) * (-1 if score == LIKELIHOOD else 1)
+
+
+def _excess(worse: Case, better: Case, score: str) -> tuple[float, float, float]:
+    """Return the difference in a group's score, with its interval over the folds."""
+
+    def shares(case: Case) -> np.ndarray:
+        fit, sizes = case.fit, case.folds.sizes()
+        assert fit.fold_errors is not None
+        if fit.fold_likelihoods is not None and score == LIKELIHOOD:
+            return -fit.fold_likelihoods * len(sizes) / fit.estimates[score].n
+        return fit.fold_errors * sizes / sizes.mean()
+
+    return mean_interval(shares(worse) - shares(better))

@@ -14,11 +14,13 @@ from latentia.tracking.fitting.levenberg_marquardt import (
     Derivatives,
     Values,
     gradient_places,
+    held,
     minimise,
     perturbed,
     replaced,
 )
 from latentia.tracking.observers.models import Model
+from latentia.tracking.observers.parameters import Parameter
 from latentia.tracking.observers.rules.rule import DeterministicRule
 
 Axes = Sequence[Sequence[float]]
@@ -27,6 +29,7 @@ _TIE = 0.01  # a grid point whose error is within this share of the best is a ne
 # Responses held at once: few enough to stay in the cache, but more where runs are long.
 _USUAL_CELLS, _MOST_CELLS = 250_000, 2_000_000
 _HALVINGS, _FINE_HALVINGS = (1, 2, 3, 4, 5), (2, 3, 3, 4, 5, 6)  # of the grid's spacing
+_PROFILE_HALVINGS = (0, 1, 2, 4)
 _DENSE_POINTS = 64  # values of each of a rule's parameters in the dense search
 # Belief and smoothing can stand in for each other, which makes local minima. They predict equally
 # well, so only the fit that is reported pays for several starts.
@@ -36,7 +39,7 @@ _TOLERANCE = 5e-5  # relative
 
 
 class LeastSquares:
-    """Fits one model to one group, as often as there are folds to leave out."""
+    """Fits one model to one group, as often as there are folds to leave out. It is a `Search`."""
 
     def __init__(self, model: Model, folds: Folds) -> None:
         assert isinstance(model.rule, DeterministicRule)
@@ -47,6 +50,9 @@ class LeastSquares:
         )
         self._kept_grid = lru_cache(16)(self.grid)  # folds often search the same dense grid
         self._axes = [parameter.starts for parameter in model.parameters]
+        self.rows = folds.training(NO_FOLD)
+        self.nearly_quadratic = True
+        self.visited: list[tuple[Values, float]] = []
 
     def best(self, left_out: int = NO_FOLD) -> Values | None:
         """Return the best values without one fold, or None if the belief always diverges."""
@@ -63,11 +69,12 @@ class LeastSquares:
                 for cell in starts
             ]
             values, loss = min(fits, key=lambda fit: fit[1])
+            self.visited += fits if left_out == NO_FOLD else []
         if any(parameter.search == "grid" for parameter in parameters):
-            refined, refined_loss = self._refine(values, loss, left_out, _HALVINGS)
+            refined, refined_loss = self._refine(values, loss, left_out, _HALVINGS, parameters)
             if self._discontinuous:
                 dense = self._refine(
-                    *self._dense_search(refined, left_out), left_out, _FINE_HALVINGS
+                    *self._dense_search(refined, left_out), left_out, _FINE_HALVINGS, parameters
                 )
                 refined = dense[0] if dense[1] < refined_loss else refined
             if free and refined != values:
@@ -80,12 +87,54 @@ class LeastSquares:
                 values = lifted if objective(lifted)[0] <= objective(values)[0] else values
         return values
 
-    def ties(self, most: int) -> tuple[int, list[Values]]:
-        """Count the grid's other points that nearly tie with its best, and list the lowest."""
+    def refit(self, start: Values, places: set[int], tolerance: float) -> tuple[Values, float]:
+        """Return the best values near `start` with some parameters held, and their loss."""
+        parameters = held(self._model.parameters, places)
+        objective = partial(self._objective, self.rows)
+        values, loss = minimise(objective, parameters, start, tolerance)
+        if any(parameter.search == "grid" for parameter in parameters):
+            refined, loss = self._refine(values, loss, NO_FOLD, _PROFILE_HALVINGS, parameters)
+            if refined != values:
+                values, loss = minimise(objective, parameters, refined, tolerance)
+        return values, loss
+
+    def loss(self, values: Values) -> float:
+        """Return the sum of squared errors."""
+        return self._objective(self.rows, values)[0]
+
+    def terms(self, values: Values) -> Floats:
+        """Return the residual of each row with a target."""
+        of_belief, of_rule, lag = self._model.split(values)
+        response = self._respond(self._belief(of_belief), self._flashes.bounds, of_rule[:, None])
+        return (self._flashes.delayed(response[:, 0], lag) - self._folds.target).take(self.rows)
+
+    def scores(self, terms: Floats, derivatives: Floats) -> tuple[Floats, Floats]:
+        """Return each row's gradient of the loss, and the Gauss-Newton Hessian."""
+        return 2 * derivatives * terms, 2 * derivatives @ derivatives.T
+
+    def differences(self, terms: Floats, others: Floats) -> Floats:
+        """Return the part of each row's rise in loss that chance decides."""
+        return 2 * terms * (others - terms)
+
+    def best_grid_points(self) -> list[tuple[Values, float]]:
+        """Return the exhaustive grid's best point at each value of each parameter."""
         errors = self._exhaustive.sum(axis=0)
-        near = np.flatnonzero(errors <= errors.min() * (1 + _TIE))
+        cells = np.argsort(errors, axis=None, kind="stable")
+        best = {
+            int(cell)
+            for index in np.unravel_index(cells, errors.shape)
+            for cell in cells[np.unique(index, return_index=True)[1]]
+        }
+        return [(_grid_point(self._axes, cell), float(errors.flat[cell])) for cell in sorted(best)]
+
+    def ties(self, values: Values, most: int) -> tuple[int, list[Values]]:
+        """Count the grid's other points that nearly tie with a fit, and list the best after it."""
+        errors = self._exhaustive.sum(axis=0)
+        near = np.flatnonzero(errors <= self.loss(values) * (1 + _TIE) + 1e-12)
         lowest = near[np.argsort(errors.flat[near], kind="stable")[:most]]
-        return len(near) - 1, [_grid_point(self._axes, cell) for cell in lowest]
+        points = [_grid_point(self._axes, cell) for cell in lowest]
+        others = [point for point in points if point != values]
+        return len(near) - (values in points), [values, *others][:most]
 
     def grid(self, axes: Axes) -> Floats:
         """Return the squared error in each fold for every combination of the values in `axes`."""
@@ -158,7 +207,7 @@ class LeastSquares:
         """Return the criterion and fraction that best explain each move from the last position."""
         of_belief, _, lag = self._model.split(values)
         rows = self._folds.training_moves(left_out)
-        before = self._folds.previous()[rows]
+        before = self._folds.before[rows]
         gap = self._flashes.delayed(self._belief(of_belief), lag)[rows] - before
         order = np.argsort(-abs(gap))
         gap, move = gap[order], (self._folds.target[rows] - before)[order]
@@ -173,7 +222,12 @@ class LeastSquares:
         return criterion, fraction
 
     def _refine(
-        self, values: Values, loss: float, left_out: int, halvings: Sequence[int]
+        self,
+        values: Values,
+        loss: float,
+        left_out: int,
+        halvings: Sequence[int],
+        parameters: Sequence[Parameter],
     ) -> tuple[Values, float]:
         """Search ever finer grids around the best values so far."""
         first = len(self._model.belief.parameters)
@@ -182,7 +236,7 @@ class LeastSquares:
             # A rule's values run side by side, so they are cheap enough to try more of.
             axes = [
                 p.around(value, 0.5**halving, 1 if place < first or p.whole else 2)
-                for place, (p, value) in enumerate(zip(self._model.parameters, values, strict=True))
+                for place, (p, value) in enumerate(zip(parameters, values, strict=True))
             ]
             if axes != searched:
                 searched = axes

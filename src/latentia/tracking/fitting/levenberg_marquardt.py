@@ -6,6 +6,7 @@ held-out sessions worse. `least_squares` also cannot take a likelihood.
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -26,6 +27,11 @@ _LONGEST_STEP = 0.25  # of a range
 def gradient_places(parameters: Sequence[Parameter]) -> list[int]:
     """Return the places of the parameters that `minimise` moves."""
     return [place for place, p in enumerate(parameters) if p.search == "gradient"]
+
+
+def held(parameters: Sequence[Parameter], places: set[int]) -> list[Parameter]:
+    """Return the parameters with some that no search may move."""
+    return [replace(p, search="none") if i in places else p for i, p in enumerate(parameters)]
 
 
 def replaced(values: Values, place: int, value: float) -> Values:

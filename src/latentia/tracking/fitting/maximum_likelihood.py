@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property, lru_cache, partial
 from itertools import product
 
@@ -14,6 +13,7 @@ from latentia.tracking.fitting.levenberg_marquardt import (
     Derivatives,
     Objective,
     Values,
+    held,
     minimise,
     perturbed,
     replaced,
@@ -23,22 +23,23 @@ from latentia.tracking.observers.parameters import Parameter
 from latentia.tracking.observers.rules.rule import RandomRule
 from latentia.tracking.observers.slider import Slider
 
-_DROP = 1.9207  # in log likelihood, at the ends of a 95% interval
 _TOLERANCE = 0.005  # in log likelihood
 _CANDIDATES = 3  # beliefs and lags that pass from the screen to a full fit
-_MOST_NEIGHBOURS = 200
+_MOST_RESTARTS = 20
 
 
 class Likelihood:
-    """Fits one model to one group, as often as there are folds to leave out."""
+    """Fits one model to one group, as often as there are folds to leave out. It is a `Search`."""
 
     def __init__(self, model: Model, folds: Folds) -> None:
         assert isinstance(model.rule, RandomRule)
         self._model, self._rule, self._folds = model, model.rule, folds
-        self._before = folds.previous()
-        self._paired = ~np.isnan(self._before + folds.target)
         self._belief = lru_cache(8)(partial(model.belief.series, folds.flashes))
         self._first = len(model.belief.parameters)
+        self.rows = folds.training_moves(NO_FOLD)
+        # A binary response has no variance or tails that the model could have wrong.
+        self.nearly_quadratic = model.rule.response == "choice"
+        self.visited: list[tuple[Values, float]] = []
 
     def best(self, left_out: int = NO_FOLD) -> Values | None:
         """Return the likeliest values without one fold, or None if nothing can be fitted."""
@@ -50,80 +51,102 @@ class Likelihood:
         if not math.isfinite(loss):
             return None
         tried = {self._discrete(fit[0]) for fit in fits}
-        for share in (0.5, 0.1):
-            while fresh := self._neighbours(values, share, tried):
-                # Only the two best neighbours are worth minimising from.
-                ranked = sorted(fresh, key=lambda near: objective(near)[0])[:2]
-                fits = [minimise(objective, parameters, near, _TOLERANCE) for near in ranked]
-                nearby, nearby_loss = min(fits, key=lambda fit: fit[1])
-                if not nearby_loss < loss:
+        values, loss = self._climb(objective, parameters, (values, loss), tried, _TOLERANCE)
+        if left_out == NO_FOLD:
+            self.visited += fits
+            # On nearly noiseless data one minimisation can run out of steps.
+            for _ in range(_MOST_RESTARTS):
+                before = loss
+                values, loss = minimise(objective, parameters, values, _TOLERANCE / 5)
+                if not loss < before - _TOLERANCE:
                     break
-                values, loss = nearby, nearby_loss
         return values
 
-    def score(self, values: Values, fold: int = NO_FOLD) -> tuple[float, int]:
+    def log_likelihood(self, values: Values, fold: int = NO_FOLD) -> tuple[float, int]:
         """Return the log likelihood of one fold, or of all, and the number of responses in it."""
-        rows = np.flatnonzero(self._paired & ((self._folds.fold == fold) | (fold == NO_FOLD)))
-        return -self._objective(rows, self._folds.slider(), values)[0], len(rows)
+        rows = self.rows if fold == NO_FOLD else self.rows[self._folds.fold[self.rows] == fold]
+        return -self._objective(rows, self._slider, values)[0], len(rows)
 
-    def intervals(self, values: Values) -> tuple[Values, dict[str, tuple[float, float]]]:
-        """Return 95% profile-likelihood intervals, after the likeliest values met on the way."""
-        parameters, objective = self._model.parameters, self._training_objective(NO_FOLD)
+    def refit(self, start: Values, places: set[int], tolerance: float) -> tuple[Values, float]:
+        """Return the best values near `start` with some parameters held, and their loss."""
+        parameters = held(self._model.parameters, places)
+        objective = partial(self._objective, self.rows, self._slider)
+        fit = minimise(objective, parameters, start, tolerance)
+        return self._climb(objective, parameters, fit, {self._discrete(start)}, tolerance, 1)
 
-        def converged(start: Values) -> tuple[Values, float]:
-            # On nearly noiseless data one minimisation can run out of steps.
-            fit, loss = minimise(objective, parameters, start, _TOLERANCE / 5), math.inf
-            for _ in range(20):
-                if not fit[1] < loss - _TOLERANCE:
+    def loss(self, values: Values) -> float:
+        """Return minus the log likelihood."""
+        return -self.log_likelihood(values)[0]
+
+    def terms(self, values: Values) -> Floats:
+        """Return minus the log likelihood of each response."""
+        return -self._likelihood(self.rows, self._slider, values)[1][0]
+
+    def scores(self, terms: Floats, derivatives: Floats) -> tuple[Floats, Floats]:
+        """Return each row's gradient of the loss, and their outer product as its Hessian."""
+        return derivatives, derivatives @ derivatives.T
+
+    def differences(self, terms: Floats, others: Floats) -> Floats:
+        """Return each row's rise in loss."""
+        return others - terms
+
+    def best_grid_points(self) -> list[tuple[Values, float]]:
+        """Return nothing, since the screen of beliefs gives no true likelihoods."""
+        return []
+
+    @cached_property
+    def _slider(self) -> Slider:
+        return self._folds.slider()
+
+    def _climb(
+        self,
+        objective: Objective,
+        parameters: Sequence[Parameter],
+        fit: tuple[Values, float],
+        tried: set[Values],
+        tolerance: float,
+        breadth: int = 2,
+    ) -> tuple[Values, float]:
+        """Move to better neighbours in the parameters without a gradient, while there are any."""
+        for share in (0.5, 0.1):
+            while fresh := self._neighbours(parameters, fit[0], share, tried):
+                # Only the best few neighbours are worth minimising from.
+                ranked = sorted(fresh, key=lambda near: objective(near)[0])[:breadth]
+                fits = [minimise(objective, parameters, near, tolerance) for near in ranked]
+                nearby = min(fits, key=lambda each: each[1])
+                if not nearby[1] < fit[1]:
                     break
-                fit, loss = minimise(objective, parameters, fit[0], _TOLERANCE / 5), fit[1]
-            return fit
-
-        fits, tried = [converged(values)], {self._discrete(values)}
-        for member, loss in fits:  # grows as the neighbours of plausible fits are tried
-            if loss < min(fit[1] for fit in fits) + _DROP and len(tried) < _MOST_NEIGHBOURS:
-                fits += map(converged, self._neighbours(member, 0.1, tried))
-        fits.sort(key=lambda fit: fit[1])
-        limit = fits[0][1] + _DROP
-        plausible = [fit for fit in fits if fit[1] < limit]
-        intervals = {}
-        for place, parameter in enumerate(parameters):
-            ends = [member[place] for member, _ in plausible]
-            if parameter.search == "gradient":
-                ends += [
-                    _profile_end(objective, parameters, *fit, place, side, limit)
-                    for fit in plausible[:3]
-                    for side in (-1, 1)
-                ]
-            elif not (parameter.whole and parameter.search == "grid"):
-                continue
-            elif len(tried) >= _MOST_NEIGHBOURS:  # the plausible region has no visible end
-                ends = [parameter.low, parameter.high]
-            intervals[parameter.name] = (min(ends), max(ends))
-        return fits[0][0], intervals
+                fit = nearby
+        return fit
 
     def _training_objective(self, left_out: int) -> Objective:
         rows = self._folds.training_moves(left_out)
         return partial(self._objective, rows, self._folds.slider(left_out))
 
-    def _aim(self, values: Sequence[float], rows: Integers) -> Floats:
-        belief = self._belief(tuple(values[: self._first]))
-        return self._folds.flashes.delayed(belief, values[-1]).take(rows)
+    def _delayed(self, of_belief: Sequence[float], lag: float, rows: Integers) -> Floats:
+        return self._folds.flashes.delayed(self._belief(tuple(of_belief)), lag).take(rows)
+
+    def _likelihood(self, rows: Integers, slider: Slider, values: Values) -> tuple[Floats, Floats]:
+        """Return the belief behind each response, and the rows of the rule's `likelihood`."""
+        of_belief, of_rule, lag = self._model.split(values)
+        belief = self._delayed(of_belief, lag, rows)
+        responses = self._folds.before[rows], self._folds.target[rows]
+        return belief, self._rule.likelihood(belief, *responses, of_rule, *slider)
 
     def _objective(
         self, rows: Integers, slider: Slider, values: Values
     ) -> tuple[float, Derivatives]:
         parameters = self._model.parameters
-        of_belief, of_rule, _ = self._model.split(values)
-        aim, responses = self._aim(values, rows), (self._before[rows], self._folds.target[rows])
-        terms = self._rule.likelihood(aim, *responses, of_rule, *slider)
+        of_belief, _, lag = self._model.split(values)
+        belief, terms = self._likelihood(rows, slider, values)
 
         def derivatives(places: Sequence[int]) -> tuple[Floats, Floats]:
             scores = np.empty((len(places), len(rows)))
             for row, place in enumerate(places):
                 value, distance = perturbed(parameters[place], values[place])
                 if place < self._first:
-                    change = self._aim(replaced(values, place, value), rows) - aim
+                    other = replaced(values, place, value)[: self._first]
+                    change = self._delayed(other, lag, rows) - belief
                     scores[row] = terms[-1] * change / distance
                 else:
                     scores[row] = terms[1 + place - self._first] * (
@@ -135,13 +158,21 @@ class Likelihood:
         return math.inf if diverged else -float(terms[0].sum()), derivatives
 
     @cached_property
-    def _screen(self) -> tuple[list[Values], Floats]:
-        """Return every start of belief and lag, with each fold's sums under it."""
-        parameters, rows = self._model.parameters, np.flatnonzero(self._paired)
-        cells = list(product(*(p.starts for p in (*parameters[: self._first], parameters[-1]))))
-        responses = self._before[rows], self._folds.target[rows]
-        folds = self._folds.fold[rows], self._folds.count
-        sums = [self._rule.summarise(self._aim(cell, rows), *responses, *folds) for cell in cells]
+    def _screen(self) -> tuple[list[tuple[Values, Values]], Floats]:
+        """Return every start of the belief and any lag, with each fold's sums under it."""
+        model, rows = self._model, self.rows
+        beliefs = product(*(p.starts for p in model.parameters[: self._first]))
+        lags = list(zip(model.parameters[-1].starts)) if self._rule.lag else [()]
+        cells: list[tuple[Values, Values]] = list(product(beliefs, lags))
+        data = self._folds.before[rows], self._folds.target[rows], self._folds.fold[rows]
+        sums = [
+            self._rule.summarise(
+                self._delayed(of_belief, lag[0] if lag else model.fixed_lag, rows),
+                *data,
+                self._folds.count,
+            )
+            for of_belief, lag in cells
+        ]
         return cells, np.stack(sums, axis=1)
 
     def _starts(self, objective: Objective, left_out: int) -> list[Values]:
@@ -156,9 +187,10 @@ class Likelihood:
                 np.clip(guesses[p.name][cell], p.low, p.high).tolist()
                 if p.name in guesses and p.search == "gradient"
                 else p.starts
-                for p in self._model.parameters[self._first : -1]
+                for p in self._model.parameters[self._first :][: len(self._rule.parameters)]
             ]
-            options = [(*cells[cell][:-1], *rule, cells[cell][-1]) for rule in product(*axes)]
+            of_belief, lag = cells[cell]
+            options = [(*of_belief, *of_rule, *lag) for of_rule in product(*axes)]
             starts.append(min(options, key=lambda option: objective(option)[0]))
         return starts
 
@@ -166,45 +198,12 @@ class Likelihood:
         pairs = zip(self._model.parameters, values, strict=True)
         return tuple(value for parameter, value in pairs if parameter.search != "gradient")
 
-    def _neighbours(self, values: Values, share: float, tried: set[Values]) -> list[Values]:
+    def _neighbours(
+        self, parameters: Sequence[Parameter], values: Values, share: float, tried: set[Values]
+    ) -> list[Values]:
         """Return the untried points next to `values` in its discrete parameters, and log them."""
-        pairs = zip(self._model.parameters, values, strict=True)
+        pairs = zip(parameters, values, strict=True)
         nearby = product(*(parameter.around(value, share) for parameter, value in pairs))
         fresh = [near for near in nearby if self._discrete(near) not in tried]
         tried.update(map(self._discrete, fresh))
         return fresh
-
-
-def _profile_end(
-    objective: Objective,
-    parameters: Sequence[Parameter],
-    values: Values,
-    loss: float,
-    place: int,
-    side: int,
-    limit: float,
-) -> float:
-    """Move one parameter to a `side`, refitting the rest, until the loss reaches `limit`."""
-    parameter = parameters[place]
-    others = [replace(p, search="none") if p is parameter else p for p in parameters]
-    centre = parameter.position(values[place])
-    room = 1 - centre if side > 0 else centre
-    # The root of the rise in loss is nearly linear in the distance, so secants find it quickly.
-    wanted, inside, outside = math.sqrt(limit - loss), (0.0, 0.0), None
-    distance = min(0.01, room)
-    for _ in range(16):
-        start = replaced(values, place, parameter.value(centre + side * distance))
-        refitted, profile = minimise(objective, others, start, _TOLERANCE)
-        rise = math.sqrt(min(max(profile - loss, 0), 1e4))
-        if abs(rise - wanted) < 0.02 or (rise < wanted and distance >= room):
-            break
-        if rise < wanted:
-            inside, values = (distance, rise), refitted
-        else:
-            outside = (distance, rise)
-        if outside is None:
-            distance = min(distance * min(1.05 * wanted / max(rise, 1e-9), 4), room)
-        else:
-            part = (wanted - inside[1]) / (outside[1] - inside[1])
-            distance = inside[0] + min(max(part, 0.1), 0.95) * (outside[0] - inside[0])
-    return parameter.value(centre + side * distance if distance < room else side)

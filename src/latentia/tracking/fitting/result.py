@@ -1,20 +1,30 @@
 """The result of `tracking.fit`."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import ClassVar, NamedTuple
+from typing import TYPE_CHECKING, ClassVar, Unpack
 
+import numpy as np
 import pandas as pd
 
-from latentia.errors import require
+from latentia.errors import require, require_choice
 from latentia.results import Labels, Result, long_table
 from latentia.tracking.data.runs import Runs
-from latentia.tracking.fitting import comparison, summary, tables
-from latentia.tracking.fitting.fitted_model import FittedModel
+from latentia.tracking.fitting import comparison, prediction, summary, tables
+from latentia.tracking.fitting.fitted_model import Case, FittedModel
+from latentia.tracking.fitting.folds import Folds
+from latentia.tracking.fitting.recovery import recovery
+from latentia.tracking.fitting.reliability import reliability
+from latentia.tracking.observers.beliefs.own import BeliefFunction
+from latentia.tracking.observers.models import Model, ModelRecord
+
+if TYPE_CHECKING:
+    from latentia.tables import ReadOptions, Source
 
 
-class FittedGroup(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class FittedGroup:
     """One group's data, with each fitted model by name."""
 
     labels: Labels
@@ -24,42 +34,39 @@ class FittedGroup(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class TrackingFit(Result):
-    """Observer models fitted to each group."""
+    """Observer models fitted to each group.
+
+    Attributes
+    ----------
+    groups
+        Each group's data and fits.
+    records
+        Each model as names and numbers, in the order in which they were given.
+    own_beliefs
+        The user's functions, by name. They are the only part that is not plain data, and only what
+        runs such a model again needs them.
+    """
 
     command: ClassVar[str] = "tracking fit"
 
     groups: tuple[FittedGroup, ...]
+    records: tuple[ModelRecord, ...]
+    own_beliefs: Mapping[str, BeliefFunction] = field(default_factory=dict)
 
     def tables(self) -> Mapping[str, Callable[[], pd.DataFrame]]:
         return {
             "estimates": lambda: self.estimates,
             "population": partial(tables.population, self),
+            "reliability": lambda: self.reliability(self.models),
+            "trials": partial(tables.trials, self),
+            "predictions": partial(tables.predictions, self),
             "ties": lambda: tables.ties(self, self.models),
             "errors": lambda: tables.errors(self, self.models),
             "steps": lambda: tables.steps(self, self.models),
-            "predictions": partial(tables.predictions, self),
             "comparison": lambda: self.ranking,
-            "winners": partial(tables.winners, self),
+            "winners": lambda: comparison.winners(self._compared()),
             "recovery": lambda: self._recovery,
         }
-
-    @cached_property
-    def models(self) -> list[str]:
-        """The names of the models, best first."""
-        names = list(self.groups[0].fits)
-        return names if len(names) == 1 else list(self.ranking["model"])
-
-    @property
-    def normative(self) -> bool:
-        """Whether the models were fitted to the true probability."""
-        return bool(self.settings["target"] == "probability")
-
-    def fitted(self, *models: str) -> Iterator[tuple[Labels, Runs, FittedModel]]:
-        """Yield each successful fit, of these models, with the model among its labels."""
-        for labels, runs, fits in self.groups:
-            for name, fit in fits.items():
-                if fit.values is not None and name in models:
-                    yield {**labels, "model": name}, runs, fit
 
     def headline(self) -> str:
         return summary.headline(self)
@@ -67,27 +74,118 @@ class TrackingFit(Result):
     def overview(self) -> Sequence[tuple[str, pd.DataFrame]]:
         return summary.overview(self)
 
+    def predict(
+        self,
+        flashes: "Source | Sequence[float] | np.ndarray | pd.Series | None" = None,
+        *,
+        model: str | None = None,
+        **reading: Unpack["ReadOptions"],
+    ) -> pd.DataFrame:
+        """Return each group's expected response at each flash, with a 95% band.
+
+        The model runs free: it sees the outcomes and never the responses.
+
+        Parameters
+        ----------
+        flashes
+            Other flashes to predict: a DataFrame or files with an `outcome` column, or one run's
+            outcomes as a list. If they have a `subject` or a `by` column, each group predicts its
+            own rows, and otherwise all of them. By default each group's own data are predicted,
+            after cross-validation from the fit that held them out.
+        model
+            One of the fitted models; by default the best.
+        **reading
+            How to read `flashes`; see `ReadOptions`.
+
+        Returns
+        -------
+        One row for each group and flash. `prediction` is the slider, or the chance of choosing 1.
+        `low` and `high` show the uncertainty of the parameters, not the scatter of single
+        responses. Groups that the model does not describe are left out.
+        """
+        model = self.models[0] if model is None else model
+        require_choice("fitted model", model, self.models)
+        if flashes is None:
+            require(not reading, "Reading options apply to new flashes. Give those too.")
+            return prediction.predict_fitted(self, model)
+        if isinstance(flashes, list | tuple | np.ndarray | pd.Series) and all(
+            np.isscalar(each) and not isinstance(each, str) for each in flashes
+        ):
+            flashes = pd.DataFrame({"outcome": np.asarray(flashes, float)})
+        return prediction.predict_new(self, model, flashes, reading)
+
+    @cached_property
+    def models(self) -> list[str]:
+        """The names of the models, best first."""
+        names = [record.name for record in self.records]
+        return names if len(names) == 1 else list(self.ranking["model"].unique())
+
+    @cached_property
+    def definitions(self) -> dict[str, Model]:
+        """Each model by name, as it was fitted."""
+        return {record.name: record.model(self.own_beliefs) for record in self.records}
+
+    @cached_property
+    def cases(self) -> list[dict[str, Case]]:
+        """For each group, its data with each model and fit, by the model's name."""
+        cases = []
+        for group in self.groups:
+            data = group.runs, Folds.of(group.runs, self.settings["target"])
+            cases.append(
+                {
+                    name: Case(
+                        {**group.labels, "model": name},
+                        *data,
+                        model,
+                        group.fits[name],
+                        self.seed or 0,
+                    )
+                    for name, model in self.definitions.items()
+                }
+            )
+        return cases
+
+    def fitted(self, *models: str) -> list[Case]:
+        """Return the cases of these models that could be fitted."""
+        every = (case for cases in self.cases for name, case in cases.items() if name in models)
+        return [case for case in every if case.fit.values is not None]
+
     @cached_property
     def estimates(self) -> pd.DataFrame:
+        """The default table."""
         return long_table(
-            ({**labels, "model": name}, fit.estimates.values())
-            for labels, _, fits in self.groups
-            for name, fit in fits.items()
+            ({**group.labels, "model": name}, fit.estimates.values())
+            for group in self.groups
+            for name, fit in group.fits.items()
         )
-
-    def compared(self) -> list[comparison.Fits]:
-        require(
-            len(self.groups[0].fits) > 1,
-            "This table compares models. Give --model more than once, or --model all.",
-        )
-        return [group.fits for group in self.groups]
 
     @cached_property
     def ranking(self) -> pd.DataFrame:
-        subjects = [g.labels.get("subject", str(i)) for i, g in enumerate(self.groups)]
-        return comparison.ranking(self.compared(), subjects)
+        """The table `comparison`."""
+        return comparison.ranking(self._compared())
+
+    def reliability(self, models: Sequence[str]) -> pd.DataFrame:
+        """Return the table `reliability` for these models."""
+        for name in models:
+            if name not in self._reliabilities:
+                self._reliabilities[name] = long_table(reliability(self.fitted(name)))
+        return pd.concat([self._reliabilities[name] for name in models], ignore_index=True)
+
+    @cached_property
+    def _reliabilities(self) -> dict[str, pd.DataFrame]:
+        return {}
+
+    def _compared(self) -> list[dict[str, Case]]:
+        require(
+            len(self.records) > 1,
+            "This table compares models. Give --model more than once, or --model all.",
+        )
+        return self.cases
 
     @cached_property
     def _recovery(self) -> pd.DataFrame:
-        require(not self.normative, "Recovery simulates people. Leave out --target probability.")
-        return comparison.recovery(self.compared(), self.settings["recovery"], self.seed or 0)
+        require(
+            self.settings["target"] != "probability",
+            "Recovery simulates people. Leave out --target probability.",
+        )
+        return recovery(self._compared(), self.settings["recovery"], self.seed or 0)

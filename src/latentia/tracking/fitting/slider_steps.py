@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from latentia.arrays import Floats
-from latentia.tracking.fitting.fitted_model import FittedModel
+from latentia.tracking.fitting.fitted_model import Case
 
 _PATHS = 20
 
@@ -24,13 +24,11 @@ class SliderSteps(NamedTuple):
         return {"still": self.still, "width": width, "height": height}
 
 
-def slider_steps(fit: FittedModel, seed: int) -> tuple[SliderSteps, SliderSteps]:
+def slider_steps(case: Case) -> tuple[SliderSteps, SliderSteps]:
     """Return the person's steps, and those of the model running free on the same slider."""
-    folds, slider = fit.folds, fit.folds.slider()
-    assert fit.values is not None
-    rng = np.random.default_rng(seed)
-    paths = slider.shown(fit.model.paths(folds.flashes, fit.values, slider, _PATHS, rng))
-    unknown = np.isnan(folds.target - folds.previous())
+    folds, slider, rng = case.folds, case.folds.slider(), np.random.default_rng(case.seed)
+    paths = slider.shown(case.model.paths(folds.flashes, case.values, slider, _PATHS, rng))
+    unknown = np.isnan(folds.target - folds.before)
     return _measured(folds.target[None], unknown), _measured(paths, unknown)
 
 

@@ -1,6 +1,7 @@
 """A tracking fit as people read it: a headline and a few rounded tables."""
 
 import math
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -8,13 +9,23 @@ import numpy as np
 import pandas as pd
 
 from latentia.results import rounded, side_by_side
+from latentia.tracking.fitting.comparison import LIKELIHOOD
+from latentia.tracking.fitting.estimation import UNDETERMINED
+from latentia.tracking.fitting.reliability import FEWEST_PEOPLE
 
 if TYPE_CHECKING:
     from latentia.tracking.fitting.result import TrackingFit
 
-# Notes that a display shows with a star, or that would repeat on every row.
-_ROUTINE = r"on the \w+ bound of its range(; )?|^(no limit|mean, given.*|fixed(; )?)"
+MARKS = {"*": "on a bound of its range", "?": UNDETERMINED}
+
+# Notes that a display shows with a mark, or that would repeat on every row.
+_ROUTINE = re.compile(rf"on the \w+ bound of|{UNDETERMINED}|no limit|mean, given|fixed")
 _MOST_SHOWN = 4  # models whose parameters people see, best first
+_TARGETS = {
+    "estimate": ("follows", "the slider"),
+    "choice": ("predicts", "the choices"),
+    "probability": ("follows", "the true probability"),
+}
 
 
 def leading(fit: "TrackingFit") -> list[str]:
@@ -27,41 +38,74 @@ def parameters(fit: "TrackingFit", model: str) -> pd.DataFrame:
     rows = fit.estimates[fit.estimates["model"] == model]
     marked = side_by_side(rows.drop(columns="model"))
     for quantity, each in rows.groupby("quantity", sort=False):
-        marked[quantity] += np.where(each["note"].str.contains("bound of"), "*", "")
-    notes = rows["note"].str.replace(_ROUTINE, "", regex=True).to_numpy().reshape(len(marked), -1)
-    return marked.assign(note=["; ".join(filter(None, dict.fromkeys(own))) for own in notes])
+        cases = [each["note"].str.contains(text) for text in (UNDETERMINED, "bound of")]
+        marked[quantity] += np.select(cases, ["?", "*"], "")
+    notes = [
+        [part for note in own for part in note.split("; ") if part and not _ROUTINE.match(part)]
+        for own in rows["note"].to_numpy().reshape(len(marked), -1)
+    ]
+    return marked.assign(note=["; ".join(dict.fromkeys(own)) for own in notes])
+
+
+def has_reliability(fit: "TrackingFit") -> bool:
+    """Tell whether some condition has enough people for a split-half correlation."""
+    conditions = pd.Series(
+        [str([v for k, v in group.labels.items() if k != "subject"]) for group in fit.groups]
+    )
+    enough = conditions.value_counts().max() >= FEWEST_PEOPLE
+    return bool(enough and fit.settings["target"] != "probability")
 
 
 def headline(fit: "TrackingFit") -> str:
+    """Say how well the best model describes the responses, and how far ahead it is."""
     best, count = fit.models[0], len(fit.groups)
-    scores = fit.estimates.query("model == @best").groupby("quantity")["value"].mean()
-    fitted = sum(1 for _ in fit.fitted(best))
-    if not fitted:
+    verb, what = _TARGETS[fit.settings["target"]]
+    fits = [case.fit for case in fit.fitted(best)]
+    if not fits:
         return f"No model could be fitted: {fit.estimates['note'].iloc[0]}."
-    what = "the true probability" if fit.normative else "the slider"
-    over = f", on average over {fitted} groups" if fitted > 1 else ""
-    text = f"The {best} model follows {what} with a mean squared error of "
-    text += rounded(scores["mse"])
-    if not math.isnan(heldout := scores.get("heldout_mse", math.nan)):
-        text += f" ({rounded(heldout)} on held-out data)"
-    text += f"{over}."
+    scores = fit.estimates.query("model == @best").groupby("quantity")["value"].mean()
+    baseline = sum(each.variance for each in fits) / len(fits)
+    failures = sum(not each.beats_mean for each in fits)
+    over = f", on average over {len(fits)} groups" if len(fits) > 1 else ""
+    of_choices = fit.settings["target"] == "choice"
+    score, label = ("log_likelihood", "log likelihood") if of_choices else ("mse", "squared error")
+    figure = f"a mean {label} of {rounded(scores[score])}"
+    if not math.isnan(heldout := scores.get(f"heldout_{score}", math.nan)):
+        figure += f" ({rounded(heldout)} on held-out data)"
+    worse = not of_choices and np.fmax(scores[score], heldout) >= baseline
+    if worse or failures == len(fits):
+        text = f"The {best} model describes {what} no better than a constant does: it has {figure}"
+        text += f"{over}." if of_choices else f"{over}, and the mean has {rounded(baseline)}."
+    else:
+        text = f"The {best} model {verb} {what} with {figure}{over}."
+        if not of_choices:
+            text += f" A constant would have {rounded(baseline)}."
+        if failures:
+            text += f" For {failures} of the groups it does no better than a constant."
     if len(fit.models) > 1 and not math.isnan((second := fit.ranking.iloc[1])["excess"]):
+        by = "likelihood" if second["ranked_by"] == LIKELIHOOD else "error"
         verdict = "clearly" if second["low"] > 0 else "but not clearly"
-        text += f" It is the best of {len(fit.models)}, {verdict} ahead of {second['model']}."
-    if fitted < count:
-        text += f" {count - fitted} of the {count} groups could not be fitted."
+        text += f" By held-out {by} it is the best of {len(fit.models)}, {verdict} ahead of "
+        text += f"{second['model']}."
+    if len(fits) < count:
+        text += f" {count - len(fits)} of the {count} groups could not be fitted."
     return text
 
 
 def overview(fit: "TrackingFit") -> Sequence[tuple[str, pd.DataFrame]]:
+    """Return each leading model's estimates, then what holds across people and models."""
     blocks = []
     for name in leading(fit):
         table = parameters(fit, name)
-        bound = table.map(lambda cell: cell.endswith("*")).any(axis=None)
-        blocks.append((name + " (* on a bound of its range)" * bool(bound), table))
+        cells = table[list(fit.groups[0].fits[name].estimates)].to_numpy().ravel()
+        used = [f"{m} {text}" for m, text in MARKS.items() if any(c.endswith(m) for c in cells)]
+        blocks.append((name + (f" ({'; '.join(used)})" if used else ""), table))
     if len(fit.groups) > 1:
         population = fit.table("population")
         blocks.append(("Across groups", population[population["model"].isin(leading(fit))]))
+    if has_reliability(fit):
+        title = "Reliability: the rank correlation between halves of each person's data"
+        blocks.append((title, fit.reliability(leading(fit))))
     if len(fit.models) > 1:
-        blocks.append(("Models by held-out error", fit.ranking))
+        blocks.append(("Models by their held-out scores", fit.ranking))
     return blocks

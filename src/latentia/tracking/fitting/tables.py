@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from latentia.arrays import Floats
+from latentia.arrays import Floats, Integers
 from latentia.errors import require
 from latentia.inference.intervals import mean_interval
-from latentia.tracking.data.runs import Runs
-from latentia.tracking.fitting import comparison
-from latentia.tracking.fitting.fitted_model import FittedModel
+from latentia.tracking.data.reading import RunParts
+from latentia.tracking.fitting.fitted_model import Case
+from latentia.tracking.fitting.regressors import regressors
 from latentia.tracking.fitting.slider_steps import slider_steps
 
 if TYPE_CHECKING:
@@ -48,8 +48,8 @@ def population(fit: "TrackingFit") -> pd.DataFrame:
     keys = [*(key for key in fit.groups[0].labels if key != "subject"), "model", "quantity"]
     allowed = {
         (name, parameter.name): parameter.allowed
-        for name, each in fit.groups[0].fits.items()
-        for parameter in each.model.parameters
+        for name, model in fit.definitions.items()
+        for parameter in model.parameters
     }
     rows = []
     for labels, each in fit.estimates.groupby(keys, sort=False):
@@ -64,63 +64,77 @@ def population(fit: "TrackingFit") -> pd.DataFrame:
 
 
 def ties(fit: "TrackingFit", models: Sequence[str]) -> pd.DataFrame:
-    """Return the best points on the grid that nearly tie, as in Robinson's Table I."""
+    """Return each fit, and then the grid points that nearly tie with it (Robinson's Table I)."""
     rows = [
-        {**labels, **dict(zip(each.model.names, values, strict=True))}
-        | _decompose(fit, runs, each, values)
-        for labels, runs, each in fit.fitted(*models)
-        for values in each.ties
+        {**case.labels, **dict(zip(case.model.names, values, strict=True))}
+        | _decompose(fit, case, values)
+        for case in fit.fitted(*models)
+        if case.fit.ties is not None and case.fit.beats_mean and not case.model.random
+        for values in case.fit.ties
     ]
     table = _frame(fit, rows)
-    errors = [name for name in ("mse", "model_mse", "cross_term", "correlation") if rows]
-    return table[[*table.columns.drop([*errors, "subject_mse"], errors="ignore"), *errors]]
+    terms = [name for name in ("mse", "model_mse", "cross_term", "correlation") if rows]
+    return table[[*table.columns.drop([*terms, "subject_mse"], errors="ignore"), *terms]]
 
 
 def errors(fit: "TrackingFit", models: Sequence[str]) -> pd.DataFrame:
     """Return the `decomposition` of each fit's error."""
-    return _frame(
-        fit,
-        [{**labels, **_decompose(fit, runs, each)} for labels, runs, each in fit.fitted(*models)],
-    )
-
-
-def _decompose(
-    fit: "TrackingFit", runs: Runs, each: FittedModel, values: tuple[float, ...] | None = None
-) -> dict[str, float]:
-    truth = None if fit.normative else runs.probability
-    return decomposition(each.folds.target, each.prediction(fit.seed or 0, values), truth)
+    return _frame(fit, [{**case.labels, **_decompose(fit, case)} for case in fit.fitted(*models)])
 
 
 def steps(fit: "TrackingFit", models: Sequence[str]) -> pd.DataFrame:
     """Return the real and simulated share of still flashes, step width and step height."""
-    require(not fit.normative, "Steps describe the slider. Leave out --target probability.")
+    target = fit.settings["target"]
+    require(target == "estimate", f"Steps describe a slider, and this fit is of the {target}.")
     rows = []
-    for labels, _, each in fit.fitted(*models):
-        real, simulated = (side.summary() for side in slider_steps(each, fit.seed or 0))
+    for case in fit.fitted(*models):
+        real, simulated = (side.summary() for side in slider_steps(case))
         pairs = [{name: real[name], f"model_{name}": simulated[name]} for name in real]
-        rows.append({**labels, **pairs[0], **pairs[1], **pairs[2]})
+        rows.append({**case.labels, **pairs[0], **pairs[1], **pairs[2]})
     return _frame(fit, rows)
 
 
 def predictions(fit: "TrackingFit") -> pd.DataFrame:
+    """Return each model's expected response at each flash."""
+    target, cases = fit.settings["target"], fit.fitted(*fit.models)
+    return stacked(fit, [flash_rows(c, target, {"prediction": c.prediction()}) for c in cases])
+
+
+def trials(fit: "TrackingFit") -> pd.DataFrame:
+    """Return each model's `regressors`. They are empty for a group that it does not describe."""
     parts = []
-    for labels, runs, each in fit.fitted(*fit.models):
-        lengths = np.diff(runs.bounds)
-        places = pd.DataFrame([{**labels, **run} for run in runs.labels])
-        columns = {
-            "flash": np.arange(lengths.sum()) - np.repeat(runs.bounds[:-1], lengths) + 1,
-            "outcome": runs.outcome,
-            fit.settings["target"]: each.folds.target,
-            "prediction": each.prediction(fit.seed or 0),
-        }
-        parts.append(places.loc[places.index.repeat(lengths)].assign(**columns))
+    for case in (case for cases in fit.cases for case in cases.values()):
+        rows = flash_rows(
+            case, fit.settings["target"], regressors(case) if case.fit.beats_mean else {}
+        )
+        if isinstance(runs := case.runs, RunParts):  # other groups list their own flashes
+            whole = runs.slider if runs.every_choice is None else runs.every_choice
+            rows = rows[~np.isnan(case.folds.target) | np.isnan(whole)]
+        parts.append(rows)
+    return stacked(fit, parts)
+
+
+def flash_rows(case: Case, target: str, series: Mapping[str, Floats]) -> pd.DataFrame:
+    """Return a row for each flash: where it stands, its outcome and response, and the series."""
+    runs = case.runs
+    lengths = np.diff(runs.bounds)
+    places = pd.DataFrame([{**case.labels, **run} for run in runs.labels])
+    columns: dict[str, Floats | Integers] = {"flash": case.folds.flashes.numbers()}
+    if runs.trial is not None:
+        columns["trial"] = runs.trial if (runs.trial % 1).any() else runs.trial.astype(np.int64)
+    columns |= {"outcome": runs.outcome, target: case.folds.target}
+    return places.loc[places.index.repeat(lengths)].assign(**columns, **series)
+
+
+def stacked(fit: "TrackingFit", parts: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """Put groups' rows under each other."""
     return pd.concat(parts, ignore_index=True) if parts else _frame(fit, [])
+
+
+def _decompose(fit: "TrackingFit", case: Case, values: Floats | None = None) -> dict[str, float]:
+    truth = case.runs.probability if fit.settings["target"] == "estimate" else None
+    return decomposition(case.folds.target, case.run_free(values), truth)
 
 
 def _frame(fit: "TrackingFit", rows: Sequence[Mapping[str, object]]) -> pd.DataFrame:
     return pd.DataFrame(rows) if rows else pd.DataFrame(columns=[*fit.groups[0].labels, "model"])
-
-
-def winners(fit: "TrackingFit") -> pd.DataFrame:
-    pairs = zip(fit.groups, fit.compared(), strict=True)
-    return pd.DataFrame([{**group.labels, **comparison.winner(each)} for group, each in pairs])

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from latentia.arrays import Floats, Integers
+from latentia.arrays import Floats, Integers, Mask
 from latentia.tracking.sequences.problems import START
 
 
@@ -40,6 +40,16 @@ class Flashes:
         padded = np.empty(len(beliefs) + 1)
         padded[:-1], padded[-1] = beliefs, START
         return padded if len(beliefs) == self.size else padded[self._latest_seen]
+
+    def numbers(self) -> Integers:
+        """Return each flash's number within its run, from 1."""
+        return np.arange(self.size) - self._first + 1
+
+    def runs_with(self, chosen: Mask) -> tuple[Integers, "Flashes"]:
+        """Return the rows and flashes of the whole runs that hold any chosen row."""
+        touched, lengths = np.add.reduceat(chosen, self.bounds[:-1]) > 0, np.diff(self.bounds)
+        rows = np.flatnonzero(np.repeat(touched, lengths))
+        return rows, Flashes(self.outcome[rows], np.r_[0, lengths[touched].cumsum()])
 
     def rows(self, lag: int) -> Integers:
         """Return the row `lag` flashes before each row, without leaving its run."""

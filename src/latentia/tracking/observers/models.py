@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from latentia.arrays import Floats
-from latentia.errors import LimitError, require, require_choice
+from latentia.errors import LimitError, SettingsError, require, require_choice
 from latentia.tracking.observers.beliefs.belief import Belief
 from latentia.tracking.observers.beliefs.built_in import BELIEFS
 from latentia.tracking.observers.beliefs.own import BeliefFunction, load_function, own_belief
@@ -21,9 +21,10 @@ from latentia.tracking.observers.slider import Slider
 
 ModelName = str | BeliefFunction | tuple[str | BeliefFunction, str]
 
-RECOMMENDED = "change-point+smoothed"
+DEFAULT_MODELS = {"estimate": "change-point+delayed", "choice": "geometric+choice"}
+_PLAIN_RULES = {"estimate": "direct", "choice": "choice"}  # for a belief that is named alone
 _SHORT_NAMES = {
-    "recommended": RECOMMENDED,
+    "recommended": DEFAULT_MODELS["estimate"],
     "step-hold": "window+step-hold",
     "stochastic-hold": "window+stochastic-hold",
 }
@@ -47,15 +48,30 @@ class Model:
         return [parameter.name for parameter in self.parameters]
 
     @property
+    def defaults(self) -> list[float]:
+        """The default of each parameter, moved into its range."""
+        return [min(max(p.default, p.low), p.high) for p in self.parameters]
+
+    @property
+    def smooth(self) -> bool:
+        """Whether every free parameter is refined along a gradient, and so leaves the grid."""
+        return all(p.search == "gradient" for p in self.parameters if p.free)
+
+    @property
     def random(self) -> bool:
         """Whether the same outcomes can give different responses."""
         return isinstance(self.rule, RandomRule)
+
+    @property
+    def fixed_lag(self) -> float:
+        """The lag of a rule that has none to fit. A choice comes before its row's outcome."""
+        return float(self.rule.response == "choice")
 
     def split(self, values: Sequence[float]) -> tuple[Sequence[float], Floats, float]:
         """Divide values into the belief's, the rule's and the lag."""
         first = len(self.belief.parameters)
         last = first + len(self.rule.parameters)
-        lag = values[last] if self.rule.lag else 0.0
+        lag = values[last] if self.rule.lag else self.fixed_lag
         return values[:first], np.array(values[first:last], np.float64), lag
 
     def restricted(self, restrictions: Mapping[str, Restriction]) -> "Model":
@@ -90,31 +106,68 @@ class Model:
     def predict(
         self, flashes: Flashes, values: Sequence[float], slider: Slider, seed: int
     ) -> Floats:
-        """Return the expected slider from the outcomes alone; NaN where the belief diverges."""
+        """Return the expected response from the outcomes alone; NaN where the belief diverges."""
+        if isinstance(self.rule, RandomRule) and self.rule.mean:
+            of_belief, of_rule, lag = self.split(values)
+            belief = flashes.delayed(self.belief.series(flashes, of_belief), lag)
+            return self.rule.mean(belief, flashes.bounds, of_rule)
         rng = np.random.default_rng(seed)
         count = int(np.clip(_MOST_DRAWS // flashes.size, 10, _PATHS))
         return self.paths(flashes, values, slider, count, rng).mean(axis=0)
 
 
+@dataclass(frozen=True)
+class ModelRecord:
+    """A model as plain names and numbers, from which it can be made again."""
+
+    name: str
+    belief: str
+    built_in: bool
+    rule: str
+    parameters: tuple[Parameter, ...]
+
+    @classmethod
+    def of(cls, model: Model) -> "ModelRecord":
+        """Describe a model."""
+        built_in = model.belief.function is None
+        return cls(model.name, model.belief.name, built_in, model.rule.name, model.parameters)
+
+    def model(self, own_beliefs: Mapping[str, BeliefFunction]) -> Model:
+        """Make the model again. One whose function is absent is refused only when it is run."""
+        rule = RULES[self.rule]
+        if self.built_in:
+            belief = BELIEFS[self.belief]
+        elif self.belief in own_beliefs:
+            belief = own_belief(own_beliefs[self.belief])
+        else:
+            count = len(self.parameters) - len(rule.parameters) - bool(rule.lag)
+            belief = Belief(self.belief, self._refuse, self.parameters[:count])
+        return Model(self.name, belief, rule, self.parameters)
+
+    def _refuse(self, *arguments: object) -> Floats:
+        raise SettingsError(
+            f"This needs your function {self.belief}, which is not stored with a result. Give it "
+            f"back with dataclasses.replace(fit, own_beliefs={{{self.belief!r}: {self.belief}}})."
+        )
+
+
 def describe_models() -> str:
     """List the names that a model can be given by, for a command's help."""
-    short = ", ".join(f"{name} is {full}" for name, full in _SHORT_NAMES.items())
+    short = ", ".join(f"{name} is {full}" for name, full in _SHORT_NAMES.items() if name in RULES)
     return (
         f"Beliefs: {', '.join(BELIEFS)}, or FILE.py:FUNCTION. Rules: {', '.join(RULES)}. "
-        f"As a whole model, {short}."
+        f"As a whole model, {short}. For choices, a belief alone gets the rule choice. "
+        f"A fit's default is {DEFAULT_MODELS['estimate']}, or {DEFAULT_MODELS['choice']}."
     )
 
 
-def find_model(name: ModelName) -> Model:
-    """Look up `BELIEF[+RULE]`. The belief may be a function, or `FILE.py:FUNCTION`."""
-    if isinstance(name, str):
-        first, plus, rule_name = _SHORT_NAMES.get(name, name).rpartition("+")
-        name = (first, rule_name) if plus and ".py:" not in rule_name else (name, "direct")
-    pair = name if isinstance(name, tuple) else (name, "direct")
-    require(len(pair) == 2, "Give a model as a name, a function, or a pair (belief, rule).")
-    belief = _find_belief(pair[0])
-    require_choice("response rule", pair[1], RULES)
-    rule = RULES[pair[1]]
+def find_model(name: ModelName, response: str = "estimate") -> Model:
+    """Look up `BELIEF[+RULE]`. The belief may be a function, or `FILE.py:FUNCTION`.
+
+    A belief alone gets the plain rule for the `response`, which is `estimate` or `choice`.
+    """
+    pair = _belief_and_rule(name)
+    belief, rule = _find_belief(pair[0]), RULES[pair[1] or _PLAIN_RULES[response]]
     own = belief.parameters
     if isinstance(rule, DeterministicRule) and rule.discontinuous:
         own = tuple(replace(p, search="grid") if p.search == "gradient" else p for p in own)
@@ -130,21 +183,48 @@ def find_model(name: ModelName) -> Model:
     return model
 
 
-def find_models(names: ModelName | list[ModelName]) -> list[Model]:
-    """Look up each model once; `all` stands for every belief with every rule."""
+def listed_names(names: ModelName | Sequence[ModelName]) -> list[ModelName]:
+    """Return one name or several as a list. A pair that starts with a function is one name."""
     is_pair = isinstance(names, tuple) and len(names) == 2 and callable(names[0])
     listed: list[Any] = list(names) if isinstance(names, list | tuple) and not is_pair else [names]
-    every: list[ModelName] = [(belief, rule) for belief in BELIEFS for rule in RULES]
-    found: dict[str, tuple[object, Model]] = {}
-    for name in (each for given in listed for each in (every if given == "all" else [given])):
-        model = find_model(name)
-        origin = model.belief if model.belief in BELIEFS.values() else name
+    require(listed, "Name at least one model.")
+    return listed
+
+
+def responses_named(names: Sequence[ModelName]) -> set[str]:
+    """Return the responses that the rules in these names describe, if they name any rule."""
+    return {RULES[rule].response for _, rule in map(_belief_and_rule, names) if rule}
+
+
+def find_models(names: Sequence[ModelName], response: str) -> list[Model]:
+    """Look up each model once; `all` stands for every belief with every rule for the response."""
+    rules = [name for name, rule in RULES.items() if rule.response == response]
+    every: list[ModelName] = [(belief, rule) for belief in BELIEFS for rule in rules]
+    found: dict[str, Model] = {}
+    origins: dict[str, object] = {}
+    for name in (each for given in names for each in (every if given == "all" else [given])):
+        model = find_model(name, response)
+        origin = _belief_and_rule(name)[0]
         require(
-            found.setdefault(model.name, (origin, model))[0] == origin,
-            f"Two different models are called {model.name}. Rename one of the functions.",
+            origins.setdefault(model.belief.name, origin) == origin,
+            f"Two different beliefs are called {model.belief.name}. Rename one of the functions.",
         )
-    require(found, "Name at least one model.")
-    return [model for _, model in found.values()]
+        found.setdefault(model.name, model)
+    return list(found.values())
+
+
+def _belief_and_rule(name: ModelName) -> tuple[str | BeliefFunction, str]:
+    """Split a model's name. The rule is empty if the name gives none."""
+    if isinstance(name, str):
+        first, plus, rule = _SHORT_NAMES.get(name, name).rpartition("+")
+        if not plus or ".py:" in rule:
+            return name, ""
+        name = first, rule
+    if not isinstance(name, tuple):
+        return name, ""
+    require(len(name) == 2, "Give a model as a name, a function, or a pair (belief, rule).")
+    require_choice("response rule", name[1], RULES)
+    return name
 
 
 def _find_belief(name: str | BeliefFunction) -> Belief:

@@ -35,6 +35,8 @@ class Parameter:
         Whether it is searched on a logarithmic scale.
     inactive_at
         For a floor or a ceiling, the value at which it has no effect.
+    meaning
+        What it measures, in words for a report.
     """
 
     name: str
@@ -47,12 +49,27 @@ class Parameter:
     whole: bool = False
     log: bool = False
     inactive_at: float | None = None
+    meaning: str = ""
+
+    @property
+    def free(self) -> bool:
+        """Whether a fit has more than one value to choose from."""
+        return self.low < self.high
+
+    def cannot_pass(self, upper: bool) -> bool:
+        """Tell whether an end of the range is a value in its own right, such as a lag of 0."""
+        end = self.high if upper else self.low
+        return end == self.allowed[int(upper)] or (end == 0 and not upper)
 
     def position(self, value: float) -> float:
         """Return where `value` lies in the range, from 0 to 1."""
         if self.log:
             return math.log(value / self.low) / math.log(self.high / self.low)
         return (value - self.low) / (self.high - self.low)
+
+    def unbounded(self, value: float) -> float:
+        """Return a value on the scale where its error is closest to normal: its log, or itself."""
+        return math.log(value) if self.log else value
 
     def value(self, position: float) -> float:
         """Invert `position`, keeping within the range."""

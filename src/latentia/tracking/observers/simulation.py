@@ -1,4 +1,4 @@
-"""Simulated observers: the slider that a model would produce for a sequence of flashes."""
+"""Simulated observers: the responses that a model would give to a sequence of flashes."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from latentia.errors import SettingsError, require_choice, require_seed
+from latentia.errors import SettingsError, require, require_choice, require_seed
 from latentia.tables import Source
 from latentia.tracking.data.reading import read_sequences
+from latentia.tracking.observers.beliefs.own import require_causal
 from latentia.tracking.observers.flashes import Flashes
 from latentia.tracking.observers.models import ModelName, find_model
 from latentia.tracking.observers.parameters import Parameter
@@ -38,9 +39,12 @@ def simulate(
     sequences
         A DataFrame or files with an `outcome` column. By default `generate` draws one.
     model
-        `BELIEF[+RULE]`, as in `fit`.
+        `BELIEF[+RULE]` or a function of your own, as in `fit`. A rule for choices, as in
+        `hgf+choice`, simulates choices in place of a slider.
     parameters
         Values by name; the others keep their defaults.
+    seed
+        Of the generated flashes, a random rule and the `noise`.
     noise
         The SD of independent error in each recorded estimate. The model does not see it.
     resolution
@@ -50,8 +54,8 @@ def simulate(
 
     Returns
     -------
-    The sequences with a new `estimate` column. For files, its `attrs` hold the `notices` and
-    `sources`.
+    The sequences with a new `estimate` or `choice` column. For files, its `attrs` hold the
+    `notices` and `sources`.
     """
     observer = find_model(model)
     given = dict(parameters or {})
@@ -62,7 +66,11 @@ def simulate(
     observer = observer.restricted(named)
     require_seed(seed)
     slider = Slider(step=_RESOLUTION.checked(resolution))
-    noise = _NOISE.checked(noise)
+    noise, response = _NOISE.checked(noise), observer.rule.response
+    require(
+        response == "estimate" or not (noise or resolution),
+        "Noise and resolution describe how a slider is recorded. Leave them out for choices.",
+    )
 
     if sequences is None:
         table = generate(seed=seed, **options)
@@ -75,6 +83,7 @@ def simulate(
         table.attrs = {"notices": data.notices, "sources": data.sources}
         bounds = data.groups[0][1].bounds
     flashes = Flashes(table["outcome"].to_numpy(float), bounds)
+    require_causal(observer.belief, flashes, observer.split(values)[0])
     rng = np.random.default_rng([_OBSERVER_STREAM, seed])
     path = observer.paths(flashes, values, Slider(), 1, rng)[0]
     if np.isnan(path).any():
@@ -82,8 +91,9 @@ def simulate(
             f"{observer.name} diverges after {np.isnan(path).argmax():,} flashes with {named}. "
             "Choose values that make it learn more slowly."
         )
-    estimate = slider.shown(path + noise * rng.standard_normal(len(path)))
+    shown = slider.shown(path + noise * rng.standard_normal(len(path)))
+    answers = shown.astype(np.int64) if response == "choice" else shown
     if isinstance(sequences, pd.DataFrame):  # it keeps its own order, index and types
         rows = table[_ROW].to_numpy(float).astype(int)
-        return sequences.iloc[np.sort(rows)].assign(estimate=estimate[np.argsort(rows)])
-    return table.assign(estimate=estimate)
+        return sequences.iloc[np.sort(rows)].assign(**{response: answers[np.argsort(rows)]})
+    return table.assign(**{response: answers})

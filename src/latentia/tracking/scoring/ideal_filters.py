@@ -42,7 +42,7 @@ def change_point_filter(
     )
     redraw = hazard * (len(grid) / (len(grid) - 1) if always_moves else 1)
     flashes = Flashes(outcome, bounds)
-    beliefs = change_point_on_levels(flashes.seen, flashes.seen_bounds, redraw, 1.0, grid)
+    beliefs = change_point_on_levels(flashes.seen, flashes.seen_bounds, redraw, 1.0, grid)[0]
     return flashes.carried(beliefs)[:-1]
 
 

@@ -3,8 +3,8 @@
 import inspect
 import math
 import runpy
-from collections.abc import Callable
-from itertools import pairwise
+from collections.abc import Callable, Sequence
+from itertools import pairwise, product
 from numbers import Integral, Real
 from pathlib import Path
 
@@ -14,11 +14,13 @@ from numpy.typing import ArrayLike
 from latentia.arrays import Floats, Integers
 from latentia.errors import SettingsError, require, require_choice
 from latentia.tracking.observers.beliefs.belief import Belief
+from latentia.tracking.observers.flashes import Flashes
 from latentia.tracking.observers.parameters import Parameter
 
 BeliefFunction = Callable[..., ArrayLike]
 
 _GRID_POINTS = 100  # in the exhaustive search, over all of a belief's parameters
+_CUTS = 8  # places in a run from which later outcomes are altered
 
 
 def load_function(path: Path, name: str) -> BeliefFunction:
@@ -52,7 +54,32 @@ def own_belief(function: BeliefFunction) -> Belief:
                 beliefs[start:stop] = _own_run(function, name, outcomes[start:stop], named)
         return np.where(np.isfinite(beliefs), beliefs, np.nan)
 
-    return Belief(name, each_run, parameters)
+    return Belief(name, each_run, parameters, function=function)
+
+
+def require_causal(belief: Belief, flashes: Flashes, values: Sequence[float]) -> None:
+    """Refuse a user's belief if, in the longest run, later outcomes change its earlier values."""
+    if belief.function is None:
+        return
+    longest = int(np.diff(flashes.seen_bounds).argmax())
+    outcomes = flashes.seen[slice(*flashes.seen_bounds[longest : longest + 2])]
+    bounds = np.array([0, len(outcomes)])
+    original = belief.filter(outcomes, bounds, *values)
+    cuts = sorted({round(c) for c in np.linspace(1, len(outcomes) - 1, _CUTS) if 0 < c < bounds[1]})
+    # The first comparison alters nothing, to tell a random function from one that looks ahead.
+    for cut, later in [(len(outcomes), 0), *product(cuts, (0, 1))]:
+        altered = np.r_[outcomes[:cut], np.full(len(outcomes) - cut, later)]
+        again = belief.filter(altered, bounds, *values)
+        differs = ~np.isclose(again[:cut], original[:cut], rtol=0, atol=1e-9, equal_nan=True)
+        if differs.any():
+            raise SettingsError(
+                f"The belief {belief.name} gives different values each time it sees the same "
+                "outcomes. Take the randomness out of it; noise belongs in the response rule."
+                if cut == len(outcomes)
+                else f"The belief {belief.name} looks ahead: its value at flash "
+                f"{differs.argmax() + 1} changes with the outcomes after flash {cut}. Each value "
+                "may use only the outcomes up to its own flash."
+            )
 
 
 def _own_parameter(belief: str, name: str, default: object, count: int) -> Parameter:

@@ -55,19 +55,42 @@ def _require_ordered_limits(parameters: Mapping[str, Parameter]) -> None:
     require(low <= high, "The floor is above the ceiling.")
 
 
+# The error has a kink at every whole lag, where a search can stall, so starts lie between them.
+_SMOOTH_LAG = replace(LAG, starts=(0, 2.5, 6.5), search="gradient", whole=False)
+
 DIRECT = DeterministicRule("direct", (), None, _direct)
+DELAYED = DeterministicRule("delayed", (), replace(_SMOOTH_LAG, starts=(0, 0.5, 1.5, 4.5)), _direct)
 
 SMOOTHED = DeterministicRule(
     "smoothed",
     (
-        Parameter("smoothing", 0.5, 0, 0.995, (0, 0.5, 0.8, 0.95)),
-        Parameter("catch_up", 0, 0, 3, (0, 0.5), (0, 100)),
+        Parameter(
+            "smoothing",
+            0.5,
+            0,
+            0.995,
+            (0, 0.5, 0.8, 0.95),
+            meaning="the share of a small gap that is left open after each flash",
+        ),
+        Parameter(
+            "catch_up",
+            0,
+            0,
+            3,
+            (0, 0.5, 1.5),
+            (0, 100),
+            meaning="how much faster a large gap is closed",
+        ),
         GAIN,
-        Parameter("offset", 0, -0.5, 0.5, (0,), (-1, 1)),
-        Parameter("floor", 0, 0, 0.5, (0.1,), inactive_at=0),
-        Parameter("ceiling", 1, 0.5, 1, (0.9,), inactive_at=1),
+        Parameter("offset", 0, -0.5, 0.5, (0,), (-1, 1), meaning="a constant added to the slider"),
+        Parameter(
+            "floor", 0, 0, 0.5, (0.1,), inactive_at=0, meaning="the lowest position that is used"
+        ),
+        Parameter(
+            "ceiling", 1, 0.5, 1, (0.9,), inactive_at=1, meaning="the highest position that is used"
+        ),
     ),
-    replace(LAG, low=-1, starts=(-1, 0, 1, 3), search="gradient", whole=False),
+    _SMOOTH_LAG,
     _smoothed,
     check=_require_ordered_limits,
 )
@@ -78,8 +101,26 @@ _FRACTIONS = (0.005, 0.01, 0.02, 0.035, 0.05, 0.075, 0.1, 0.15, 0.2, 0.25, 0.3, 
 STEP_HOLD = DeterministicRule(
     "step-hold",
     (
-        Parameter("criterion", 0.12, 0, 0.5, _CRITERIA, search="grid"),
-        Parameter("fraction", 0.6, 0.005, 1, (*_FRACTIONS, 1), (0, 2), "grid", log=True),
+        Parameter(
+            "criterion",
+            0.12,
+            0,
+            0.5,
+            _CRITERIA,
+            search="grid",
+            meaning="the gap that it takes to move",
+        ),
+        Parameter(
+            "fraction",
+            0.6,
+            0.005,
+            1,
+            (*_FRACTIONS, 1),
+            (0, 2),
+            "grid",
+            log=True,
+            meaning="the share of the gap that a move closes",
+        ),
     ),
     LAG,
     _step_hold,

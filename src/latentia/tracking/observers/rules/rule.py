@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -10,8 +11,27 @@ from latentia.tracking.observers.flashes import Flashes
 from latentia.tracking.observers.parameters import Parameter
 from latentia.tracking.observers.slider import Slider
 
-GAIN = Parameter("gain", 1, -4, 4, (-1, 0.6, 1, 1.6), (-100, 100))
-LAG = Parameter("lag", 0, -2, 12, (-2, -1, 0, 1, 2, 3, 4, 8), (-1000, 1000), "grid", whole=True)
+GAIN = Parameter(
+    "gain",
+    1,
+    -4,
+    4,
+    (-1, 0.6, 1, 1.6),
+    (-100, 100),
+    meaning="the slider's distance from 0.5 over the belief's",
+)
+# A negative lag uses outcomes that have not been shown, so only the user can ask for one.
+LAG = Parameter(
+    "lag",
+    0,
+    0,
+    12,
+    (0, 1, 2, 3, 4, 8),
+    (-1000, 1000),
+    "grid",
+    whole=True,
+    meaning="the flashes by which the slider trails the belief",
+)
 
 
 @dataclass(frozen=True)
@@ -38,6 +58,7 @@ class DeterministicRule:
     respond: Callable[[Floats, Integers, Floats], Floats]
     discontinuous: bool = False
     check: Callable[[Mapping[str, Parameter]], None] | None = None
+    response: ClassVar[str] = "estimate"
 
     def paths(
         self,
@@ -74,6 +95,11 @@ class RandomRule:
     guess
         Takes such sums, a row for each belief. Returns each belief's rough log likelihood and, by
         parameter, a row of starting values for each.
+    mean
+        Takes the belief, the bounds of its runs and the values. Returns the expected response.
+        Without it, the mean of many simulations is used.
+    response
+        The column that it describes. A `choice` is made before its row's outcome is shown.
     """
 
     name: str
@@ -83,6 +109,8 @@ class RandomRule:
     likelihood: Callable[[Floats, Floats, Floats, Floats, float, float, float], Floats]
     summarise: Callable[[Floats, Floats, Floats, Integers, int], Floats]
     guess: Callable[[Floats], tuple[Floats, Mapping[str, Floats]]]
+    mean: Callable[[Floats, Integers, Floats], Floats] | None = None
+    response: str = "estimate"
 
     def paths(
         self,

@@ -171,12 +171,42 @@ def _guess(sums: Floats) -> tuple[Floats, dict[str, Floats]]:
 STOCHASTIC_HOLD = RandomRule(
     "stochastic-hold",
     (
-        Parameter("criterion", 0.12, 0, 0.8, (0.1,)),
-        Parameter("fraction", 0.6, 0, 1.5, (0.4,), (0, 2)),
-        Parameter("criterion_sd", 0.03, 0.002, 1, (0.05,), (0, 10), log=True),
-        Parameter("attention", 0.5, 0.001, 1, (0.5,)),
-        Parameter("move_sd", 0.05, 0.001, 0.5, (0.05,), log=True),
-        Parameter("slip_rate", 0, 0, 0.5, (0.1,)),
+        Parameter(
+            "criterion", 0.12, 0, 0.8, (0.1,), meaning="the typical gap that it takes to move"
+        ),
+        Parameter(
+            "fraction",
+            0.6,
+            0,
+            1.5,
+            (0.4,),
+            (0, 2),
+            meaning="the share of the gap that a move closes",
+        ),
+        Parameter(
+            "criterion_sd",
+            0.03,
+            0.002,
+            1,
+            (0.05,),
+            (0, 10),
+            log=True,
+            meaning="how much the criterion varies between flashes",
+        ),
+        Parameter(
+            "attention",
+            0.5,
+            0.001,
+            1,
+            (0.5,),
+            meaning="the chance of considering a move at a flash",
+        ),
+        Parameter(
+            "move_sd", 0.05, 0.001, 0.5, (0.05,), log=True, meaning="the SD of the error in a move"
+        ),
+        Parameter(
+            "slip_rate", 0, 0, 0.5, (0.1,), meaning="the share of moves with four times that error"
+        ),
         replace(GAIN, starts=(1, -1)),
     ),
     LAG,

@@ -1,4 +1,4 @@
-"""Whether the slider lines up with the outcomes: in time, and in direction."""
+"""Whether the responses line up with the outcomes: in time, and in direction."""
 
 from collections.abc import Sequence
 
@@ -9,6 +9,7 @@ from latentia.results import Labels, group_name, listed
 from latentia.tracking.data.runs import Runs
 from latentia.tracking.fitting.folds import Folds
 from latentia.tracking.observers.beliefs.built_in import BELIEFS
+from latentia.tracking.observers.flashes import Flashes
 
 _LAGS = (-1, 0, 1, 2, 3)  # of the outcomes on which each move is regressed
 _CLEAR = 4.0  # standard errors
@@ -18,7 +19,7 @@ _MIRROR_SPANS = (6, 20, 60)  # flashes over which changes of slider and belief a
 
 def timing_notices(groups: Sequence[tuple[Labels, Runs, Folds]], declared: str) -> list[str]:
     """Say so if the moves follow another outcome than the declared timing implies."""
-    moments = [_move_moments(runs, folds) for _, runs, folds in groups]
+    moments = [_move_moments(folds.flashes, folds.before, folds.target) for _, _, folds in groups]
     shift, who = _shift(np.sum(moments, axis=0)), "The slider"
     if not shift:
         shifts = [_shift(each) for each in moments]
@@ -38,6 +39,17 @@ def timing_notices(groups: Sequence[tuple[Labels, Runs, Folds]], declared: str) 
         else f"If it was recorded {other} the outcome, use --estimate-timing {other}"
     )
     return [f"{who} {finding}. It is fitted as declared ({declared}). {remedy}."]
+
+
+def choice_timing_notices(groups: Sequence[tuple[Labels, Runs, Folds]]) -> list[str]:
+    """Say so if choices seem to follow their own row's outcome, which they should precede."""
+    moments = np.sum([_choice_moments(folds) for _, _, folds in groups], axis=0)
+    if _shift(moments) >= 0:
+        return []
+    return [
+        "The choices follow their own row's outcome more closely than a prediction could. They are "
+        "fitted as made before it. If each was made after it, move the column down one row."
+    ]
 
 
 def mirrored_stretch(runs: Runs, folds: Folds) -> str:
@@ -72,19 +84,26 @@ def untouched_runs(labels: Labels, runs: Runs) -> list[str]:
     return [group_name({**labels, **runs.labels[run]}) for run in np.flatnonzero(untouched)]
 
 
-def _move_moments(runs: Runs, folds: Folds) -> Floats:
-    """Return the cross-products of nearby outcomes, older ones, the slider, 1 and the move."""
-    flashes, before, outcome = folds.flashes, folds.previous(), np.r_[runs.outcome, np.nan]
+def _move_moments(flashes: Flashes, before: Floats, after: Floats) -> Floats:
+    """Return the cross-products of nearby outcomes, older ones, the response, 1 and the move."""
+    outcome = np.r_[flashes.outcome, np.nan]
     nearby = [outcome[flashes.rows(lag)] for lag in _LAGS]
-    nearby[0][runs.bounds[1:] - 1] = np.nan
+    nearby[0][flashes.bounds[1:] - 1] = np.nan
     # Without these, the coming outcome would stand in for the older ones that a slow person uses.
     older = [
         flashes.delayed(BELIEFS["geometric"].series(flashes, [rate]), _LAGS[-1] + 1)
         for rate in (0.1, 0.02)
     ]
-    columns = np.array([*nearby, *older, before, np.ones(len(before)), runs.estimate - before])
+    columns = np.array([*nearby, *older, before, np.ones(len(before)), after - before])
     columns = columns.compress(~np.isnan(columns.sum(axis=0)), axis=1)
     return np.inner(columns, columns)
+
+
+def _choice_moments(folds: Folds) -> Floats:
+    """Return `_move_moments` for choices, taking each as the response to the previous row."""
+    following = np.roll(folds.target, -1)
+    following[folds.flashes.bounds[1:] - 1] = np.nan
+    return _move_moments(folds.flashes, folds.target, following)
 
 
 def _shift(moments: Floats) -> int:
