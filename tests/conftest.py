@@ -1,5 +1,6 @@
 import io
 import os
+import shutil
 from pathlib import Path
 from typing import NamedTuple
 
@@ -43,3 +44,29 @@ def public_data():
     if not folder.is_dir():
         pytest.skip("the public data sets are absent; set LATENTIA_DATA to their folder")
     return folder
+
+
+@pytest.fixture(scope="session")
+def program():
+    """Find a program. Without it the test is skipped, except in CI."""
+
+    def find(*names):
+        found = next(filter(None, map(shutil.which, names)), None)
+        if found is None:
+            advice = f"{names[0]} is not on PATH; .ci/run shows how to install it"
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(advice)
+        return found
+
+    return find
+
+
+@pytest.fixture(scope="module")
+def chromium(program):
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=program("chromium"), args=["--disable-gpu"]
+        )
+        yield browser
+        browser.close()

@@ -1,6 +1,4 @@
-import os
 import secrets
-import shutil
 import socket
 import threading
 import time
@@ -45,20 +43,6 @@ def eventually():
         return value
 
     return wait
-
-
-@pytest.fixture(scope="session")
-def program():
-    """Find a program. Without it the test is skipped, except in CI."""
-
-    def find(*names):
-        found = next(filter(None, map(shutil.which, names)), None)
-        if found is None:
-            advice = f"{names[0]} is not on PATH; .ci/run shows how to install it"
-            (pytest.fail if os.environ.get("CI") else pytest.skip)(advice)
-        return found
-
-    return find
 
 
 @contextmanager
@@ -223,18 +207,6 @@ def _attempt(kind, step, time):
 @pytest.fixture
 def tab():
     return Tab
-
-
-@pytest.fixture(scope="package")
-def chromium(program):
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
-            executable_path=program("chromium"), args=["--disable-gpu"]
-        )
-        yield browser
-        browser.close()
 
 
 class Visitor:

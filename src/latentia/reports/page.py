@@ -5,6 +5,7 @@ import io
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import TypeAlias
 
 import pandas as pd
@@ -17,6 +18,9 @@ from latentia.reports.style import RC
 from latentia.results import Result, as_text
 
 _LONGEST_OPEN_TABLE = 30  # rows
+_LONGEST_UNBROKEN = 31  # characters in a cell; a longer one wraps
+_PAPER_WIDTH = 105  # characters of a table, in the widest usual font, on A4 or US Letter
+_CELL_MARGIN = 2  # characters
 PRINT_DPI, _SCREEN_DPI = 200, 110
 _UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
 
@@ -68,6 +72,22 @@ class Page:
         return (p for section in self.sections for p in section.parts if isinstance(p, Chart))
 
 
+def _for_paper(text: pd.DataFrame) -> list[pd.DataFrame]:
+    """Split a table into parts that fit a page, each with the columns that name the rows."""
+    widths = [
+        _CELL_MARGIN + min(_LONGEST_UNBROKEN, max(map(len, [str(name), *column])))
+        for name, column in text.items()
+    ]
+    most = sum(total < _PAPER_WIDTH / 2 for total in accumulate(widths))
+    names = next((n for n in range(1, most) if not text.iloc[:, :n].duplicated().any()), most)
+    parts = [list(range(names))]
+    for column in range(names, len(widths)):
+        if sum(widths[each] for each in [*parts[-1], column]) > _PAPER_WIDTH:
+            parts.append(list(range(names)))
+        parts[-1].append(column)
+    return [text.iloc[:, part] for part in parts]
+
+
 def render(page: Page, result: Result, about: str = "") -> str:
     """Return the page as HTML."""
     templates = Environment(
@@ -80,5 +100,7 @@ def render(page: Page, result: Result, about: str = "") -> str:
         result=result,
         version=__version__,
         as_text=as_text,
+        for_paper=_for_paper,
+        longest_unbroken=_LONGEST_UNBROKEN,
         longest_open_table=_LONGEST_OPEN_TABLE,
     )
