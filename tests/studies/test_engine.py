@@ -187,7 +187,7 @@ def test_memory_does_not_grow_with_repeats(monkeypatch):
         ({"design": {"shortest": 9, "longest": 1}}, "shortest < longest"),
         ({"paradigm": "tracking", "methods": "same", "people": {"windw": 3}}, "'window'"),
         ({"paradigm": "tracking", "methods": "geometric"}, "shares no parameter"),
-        ({"paradigm": "tracking", "methods": "mine.py:belief"}, "built-in"),
+        ({"paradigm": "tracking", "methods": "mine.py:belief"}, "cannot run code"),
     ],
 )
 def test_bad_studies_are_refused_before_any_work(change, message):

@@ -19,8 +19,17 @@ def configure(parser: ArgumentParser) -> None:
         help="for results.csv and the progress to resume from; default: STUDY-results",
     )
     run.add_argument("--restart", action="store_true", help="discard the progress in that folder")
+    run.add_argument(
+        "--belief",
+        dest="beliefs",
+        action="append",
+        metavar="FILE.py:FUNCTION",
+        help="a belief of your own, which the study names by its function; may be repeated",
+    )
     add_worker_options(run)
-    add_output_options(run, "cells, overall, estimates, or a key of the people such as family")
+    add_output_options(
+        run, "cells, overall, estimates, recovery, or a key of the people such as family"
+    )
     run.set_defaults(handler=_run)
 
 

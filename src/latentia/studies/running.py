@@ -4,7 +4,7 @@ A repeat's random stream depends only on the seed, its kind of people and its nu
 are summed in a fixed order, so results do not depend on who ran what, or when.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -35,6 +35,7 @@ def run(
     workers: int | None = None,
     scheduler: str | None = None,
     restart: bool = False,
+    beliefs: Sequence[str | Callable[..., Any]] = (),
 ) -> StudyResult:
     """Run a simulation study.
 
@@ -50,13 +51,15 @@ def run(
         The address of a Dask scheduler to use instead.
     restart
         Discard the progress in `out`.
+    beliefs
+        Beliefs of your own, as functions or `FILE.py:FUNCTION`, which the study names by function.
     """
     require(
         workers is None or 1 <= workers <= _MOST_WORKERS,
         f"workers must be from 1 to {_MOST_WORKERS}.",
     )
     require(workers is None or scheduler is None, "Give workers or a scheduler, not both.")
-    spec = read_study(study)
+    spec = read_study(study, beliefs)
     folder = None if out is None else Path(out)
     if folder:
         protect_inputs(folder / "results.csv", spec.sources)

@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from itertools import product
 from pathlib import Path
@@ -76,18 +76,19 @@ class Spec(BaseModel):
     repeats: int = Field(ge=2, le=MOST_REPEATS)
     trials: _OneOrMore[Annotated[int, Field(ge=2, le=MOST_TRIALS)]]
     methods: _OneOrMore[str] | None = None
+    model_recovery: bool = False
     errors: Literal["relative", "absolute"] = "relative"
     people: _OneOrMore[_Choices] = [{}]
     design: _OneOrMore[_Choices] = [{}]
 
 
-def read_study(source: FilePath | Mapping[str, Any]) -> Study:
+def read_study(source: FilePath | Mapping[str, Any], beliefs: Sequence[Any] = ()) -> Study:
     """Check a study file, or the same keys in a mapping, and lay out its cells."""
     if isinstance(source, Mapping):
-        return _study(check_settings(source, Spec, "the study"), Path(), ())
+        return _study(check_settings(source, Spec, "the study"), Path(), (), beliefs)
     spec = load_settings(source, Spec)
     try:
-        return _study(spec, Path(source).parent, (str(source),))
+        return _study(spec, Path(source).parent, (str(source),), beliefs)
     except SettingsError as error:
         raise SettingsError(f"{source}: {error}") from error
 
@@ -97,13 +98,25 @@ def keys_of(paradigm: str, section: str) -> list[str]:
     return list(_KINDS[paradigm, section])
 
 
-def _study(spec: Spec, folder: Path, sources: tuple[str, ...]) -> Study:
+def _study(spec: Spec, folder: Path, sources: tuple[str, ...], beliefs: Sequence[Any]) -> Study:
     people = _crossed(spec.people, spec.paradigm, "people")
     designs = _crossed(spec.design, spec.paradigm, "design")
     _limit_cells(len(people) * len(designs))
     trials = tuple(sorted(set(spec.trials)))
     default = "joint" if spec.paradigm == "threshold" else "same"
-    methods = tuple(dict.fromkeys(spec.methods or [default]))
+    require(
+        spec.paradigm == "tracking" or not (beliefs or spec.model_recovery),
+        "Beliefs and model recovery belong to tracking studies.",
+    )
+    defaults = [person["model"] for _, person in people] if spec.model_recovery else [default]
+    methods = tuple(dict.fromkeys(spec.methods or defaults))
+    # Keys that format 1 lacked are listed only when used, so that saved progress still matches.
+    settings = spec.model_dump(exclude={"seed", *["model_recovery"] * (not spec.model_recovery)})
+    options: _Choices = {"model_recovery": spec.model_recovery}
+    if beliefs:
+        from latentia.studies.scenarios.tracking import own_beliefs
+
+        options["beliefs"], settings["beliefs"] = own_beliefs(beliefs)
     _limit_cells(len(people) * len(designs) * len(trials) * len(methods) // 20)
     files = [folder / p["reaction_file"] for _, p in people if "reaction_file" in p]
     recorded = cache(read_reaction_times)
@@ -122,7 +135,7 @@ def _study(spec: Spec, folder: Path, sources: tuple[str, ...]) -> Study:
         scenario = (
             threshold_scenario(person, design)
             if spec.paradigm == "threshold"
-            else _tracking_scenario(person, design, methods)
+            else _tracking_scenario(person, design, methods, **options)
         )
         parameters, seconds = scenario.parameters(methods), scenario.seconds(trials, methods)
         cells.append(Cell(who, how, stream, scenario, parameters, trials, methods, seconds))
@@ -132,26 +145,23 @@ def _study(spec: Spec, folder: Path, sources: tuple[str, ...]) -> Study:
         spec.repeats,
         spec.seed,
         spec.errors == "relative",
-        spec.model_dump(exclude={"seed"}) | {"trials": list(trials), "methods": list(methods)},
+        settings | {"trials": list(trials), "methods": list(methods)},
         (*sources, *map(str, files)),
         tuple(hashlib.sha256(file.read_bytes()).hexdigest() for file in files),
     )
 
 
-def _tracking_scenario(person: _Choices, design: _Choices, methods: tuple[str, ...]) -> Any:
-    from latentia.studies.scenarios.tracking import SAME_MODEL, TrackingScenario, built_in_model
+def _tracking_scenario(
+    person: _Choices, design: _Choices, methods: tuple[str, ...], **options: Any
+) -> Any:
+    from latentia.studies.scenarios.tracking import TrackingScenario
 
     values = dict(person)
     model = values.pop("model")
     recording: _Choices = {key: values.pop(key) for key in ("noise", "resolution") if key in values}
     problem = {"trials" if key == "run_length" else key: value for key, value in design.items()}
-    scenario = TrackingScenario(model, values, recording, problem)
-    for method in methods:
-        require(
-            method == SAME_MODEL
-            or set(built_in_model(method).names) & set(scenario.parameters(methods)),
-            f"The method {method} shares no parameter with {model}, so it recovers nothing.",
-        )
+    scenario = TrackingScenario(model, values, recording, problem, **options)
+    scenario.require_usable(methods)
     return scenario
 
 

@@ -45,6 +45,9 @@ def page(result: StudyResult) -> Page:
             ],
         )
     ]
+    if "recovery" in result.tables():
+        text = "For people simulated from each model, the share for whom each method's model won."
+        sections.append(Section("Model recovery", [text, result.table("recovery")]))
     for name, rows in overall.groupby("parameter", sort=False):
         own = cells[(cells.parameter == name) & (cells.trials == cells.trials.max())]
         most = f"after {cells.trials.max():,} trials"

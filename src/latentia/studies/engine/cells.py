@@ -11,6 +11,7 @@ from latentia.arrays import Floats
 from latentia.results import Labels
 
 FIELDS = ("truth", "value", "low", "high")
+CHOSEN = "chosen model"  # recorded like a parameter: 1 for the method that won, 0 for the others
 
 # Given a random stream, trial counts and methods, a scenario simulates one person. It returns
 # their true values, and each estimate's value, low and high by count and, within it, by method.

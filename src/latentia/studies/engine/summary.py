@@ -13,7 +13,8 @@ from latentia.arrays import Floats
 from latentia.errors import require_choice
 from latentia.inference.intervals import Z95, wilson_interval
 from latentia.results import Result, rounded
-from latentia.studies.engine.cells import FIELDS, Cell
+from latentia.studies.engine.cells import CHOSEN, FIELDS, Cell
+from latentia.studies.engine.model_recovery import recovery_table
 
 MEASURES = ("bias", "rms_error", "coverage", "withheld")
 
@@ -79,6 +80,7 @@ class StudyResult(Result):
             "overall": self.summary,
             **{key: partial(self.summary, key) for key in self.people_keys},
             "estimates": self._estimates,
+            **({"recovery": self._recovery} if self.settings.get("model_recovery") else {}),
         }
 
     def summary(self, *by: str) -> pd.DataFrame:
@@ -147,10 +149,19 @@ class StudyResult(Result):
         if len(cells) > len(overall):
             pooled = "All kinds of people together (± Monte Carlo error; table `cells` has each)"
             tables.append((pooled, readable(overall)))
+        if "recovery" in self.tables():
+            tables.append(("The share of people for whom each model won", self._recovery()))
         return tables
+
+    def _recovery(self) -> pd.DataFrame:
+        return recovery_table(self._every_sum[self._every_sum.parameter == CHOSEN])
 
     @cached_property
     def _sums(self) -> pd.DataFrame:
+        return self._every_sum[self._every_sum.parameter != CHOSEN]
+
+    @cached_property
+    def _every_sum(self) -> pd.DataFrame:
         table = pd.DataFrame(np.concatenate([s.reshape(-1, len(_SUMS)) for _, s, _ in self.cells]))
         table = pd.concat([self._labels, table.set_axis(_SUMS, axis=1)], axis=1)
         return table[table.repeats > 0]
@@ -170,7 +181,7 @@ class StudyResult(Result):
         table = self._labels.loc[self._labels.index.repeat(kept)].reset_index(drop=True)
         table["repeat"] = np.tile(np.arange(1, kept + 1), len(self._labels))
         table[list(FIELDS)] = np.concatenate(records)
-        return table.dropna(subset="truth").reset_index(drop=True)
+        return table[table.parameter != CHOSEN].dropna(subset="truth").reset_index(drop=True)
 
     def _long(self) -> pd.DataFrame:
         cells = self.table("cells")

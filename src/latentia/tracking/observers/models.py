@@ -167,7 +167,7 @@ def find_model(name: ModelName, response: str = "estimate") -> Model:
     A belief alone gets the plain rule for the `response`, which is `estimate` or `choice`.
     """
     pair = _belief_and_rule(name)
-    belief, rule = _find_belief(pair[0]), RULES[pair[1] or _PLAIN_RULES[response]]
+    belief, rule = find_belief(pair[0]), RULES[pair[1] or _PLAIN_RULES[response]]
     own = belief.parameters
     if isinstance(rule, DeterministicRule) and rule.discontinuous:
         own = tuple(replace(p, search="grid") if p.search == "gradient" else p for p in own)
@@ -227,7 +227,8 @@ def _belief_and_rule(name: ModelName) -> tuple[str | BeliefFunction, str]:
     return name
 
 
-def _find_belief(name: str | BeliefFunction) -> Belief:
+def find_belief(name: str | BeliefFunction) -> Belief:
+    """Look up a belief by its name, or make one of a function or of `FILE.py:FUNCTION`."""
     if callable(name):
         return own_belief(name)
     file, marker, function = str(name).rpartition(".py:")
