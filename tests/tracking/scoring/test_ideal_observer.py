@@ -6,7 +6,7 @@ import pytest
 
 from latentia import tracking
 from latentia.errors import SettingsError
-from latentia.tracking.scoring.ideal_filters import problem_filter
+from latentia.tracking.scoring.ideal_filters import change_point_filter, problem_filter
 from latentia.tracking.sequences.problems import PROBLEMS, Problem
 
 
@@ -101,3 +101,21 @@ def test_the_change_point_observer_is_that_of_the_public_data(public_data):
     table = pd.read_csv(public_data / "foucault2024/tracking.csv.gz").query("subject <= 5")
     flashes = tracking.score(table, hazard=0.05, limits=(0.1, 0.9), grid=20).table("flashes")
     np.testing.assert_allclose(flashes["ideal_estimate"], table["ideal_estimate"], atol=1e-12)
+
+
+def test_a_change_that_always_moves_never_redraws_its_level():
+    after = change_point_filter(np.array([1.0, 1.0]), np.array([0, 2]), 0.25, [0.2, 0.8], True)
+    high = 0.8 * 0.75 + 0.2 * 0.25  # the chance of the upper level before the second flash
+    assert after[1] == pytest.approx(np.average([0.2, 0.8], weights=[(1 - high) * 0.2, high * 0.8]))
+
+
+def test_a_persons_scores_do_not_depend_on_who_else_is_in_the_data():
+    alone = tracking.simulate(problem="hazard", hazard=0.02, trials=400, limits=(0.3, 0.7))
+    others = tracking.simulate(problem="hazard", hazard=0.2, subjects=3, seed=1).query(
+        "subject > 1"
+    )
+    first, together = tracking.score(alone), tracking.score(pd.concat([alone, others]))
+    for name in ("measures", "efficiency", "survival", "step_size", "learning_rate", "flashes"):
+        pd.testing.assert_frame_equal(
+            together.table(name).query("subject == '1'"), first.table(name)
+        )

@@ -168,7 +168,7 @@ def test_the_report_keeps_labels_as_text(people):
     page = report_html(tracking.score(named, by=["constraint"]))
     assert "<b>" not in page
     assert "&lt;b&gt;$1$" in page
-    assert page.count("<img") == 6
+    assert page.count("<img") == 7
 
 
 def test_the_nine_means_of_the_public_data(run, public_data):

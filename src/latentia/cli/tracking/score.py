@@ -21,7 +21,7 @@ def configure(parser: ArgumentParser) -> None:
         "--horizon",
         type=int,
         metavar="N",
-        help="longest wait in Kaplan-Meier means; default: what a quarter of steps last",
+        help="longest wait in Kaplan-Meier means; default: the steps' upper quartile of length",
     )
     add(
         "--estimate-timing",
@@ -39,14 +39,19 @@ def configure(parser: ArgumentParser) -> None:
     add("--levels", type=float, nargs="+", metavar="P", help="your design's probabilities")
     add("--lengths", type=int, nargs="+", metavar="N", help="your design's flashes between steps")
     add("--largest-step", type=float, metavar="SIZE", help="your design's largest step")
-    add("--hazard", type=float, help="chance of a change at each flash; default: as in the data")
+    add("--hazard", type=float, help="chance of a change at each flash; default: each group's own")
     add(
-        "--limits", type=float, nargs=2, metavar="P", help="of probability; default: as in the data"
+        "--limits",
+        type=float,
+        nargs=2,
+        metavar="P",
+        help="of probability; default: each group's own",
     )
     add("--grid", type=int, metavar="N", help="use N points from 0 to 1, those within the limits")
     add_output_options(
         parser,
-        "population, efficiency, survival, step_size, probability, direction, steps, flashes",
+        "people, population, contrasts, effects, efficiency, survival, learning_rate, step_size, "
+        "probability, direction, steps, flashes",
     )
     parser.set_defaults(handler=_score)
 

@@ -4,17 +4,21 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from latentia.reports.gallery import MOST_PANELS, Mark, Panel, gallery
 from latentia.reports.page import Chart, Page, Section
 from latentia.reports.style import BLUE, COLOURS, GREEN, GREY, INK, VERMILION, panels
+from latentia.reports.tracking.axes import figure_and_axes
 from latentia.results import group_name, side_by_side
 from latentia.tracking.data.runs import Runs
+from latentia.tracking.scoring.learning_rate import OFFSET
 from latentia.tracking.scoring.result import Scores
 from latentia.tracking.scoring.step_measures import MEASURES, true_probability
 from latentia.tracking.scoring.survival import EVENTS, Survival
+from latentia.tracking.scoring.tables import survival
 
 AXIS_LABELS = {
     "detection": "Detection (flashes)",
@@ -58,6 +62,8 @@ def page(result: Scores) -> Page:
     sections = [Section("Scores", tables)]
     if result.steps["rmse"].notna().any():
         sections += [_breakdowns(result), _waits(result)]
+    if len(result.learning_curves):
+        sections.append(_learning(result))
     if result.ideal_options.ideal != "none":
         sections.append(_efficiency(result))
     caption = "The opening flashes of each group. The lines break between runs."
@@ -172,7 +178,7 @@ def _waits(result: Scores) -> Section:
     text = (
         "A step can end before the slider responds, and a mean over the other steps then "
         "understates the wait. Kaplan-Meier estimates keep those steps. The restricted mean counts "
-        f"any wait beyond {result.settings['horizon']} flashes as that long."
+        f"any wait beyond {result.horizon} flashes as that long."
     )
     caption = f"Kaplan-Meier curves of all steps in each condition.{_only_some(result)}"
     parts: list[str | pd.DataFrame | Chart] = [
@@ -180,7 +186,9 @@ def _waits(result: Scores) -> Section:
         Chart("waits", caption, partial(_curves, result)),
     ]
     if len(result.groups) > 1:
-        parts.append(side_by_side(result.table("survival")).head(_MOST_ROWS))
+        parts.append(
+            side_by_side(result.labelled(survival(result, result.horizon))).head(_MOST_ROWS)
+        )
     return Section("Steps that ran out", parts)
 
 
@@ -194,10 +202,36 @@ def _curves(result: Scores) -> Figure:
             plot.step(np.arange(len(done)), done, where="post", color=colour)
         plot.axhline(0.5, color=GREY, linewidth=0.6)
         plot.set(title=event.capitalize(), xlabel="Flashes since the step", ylim=(0, 1))
-        plot.set_xlim(0, result.settings["horizon"] + 1)
+        plot.set_xlim(0, result.horizon + 1)
     axes[0].set_ylabel("Share of steps by then")
     names = _condition_names(result.labels, _condition_keys(result)).unique()
     _legend(figure, list(names[:_MOST_CONDITIONS]))
+    return figure
+
+
+def _learning(result: Scores) -> Section:
+    over = "subjects" if result.several_subjects else "steps"
+    caption = (
+        "The share of each prediction error by which the slider moves. A fixed rate gives a flat "
+        "line, and a person who notices changes has a peak after them. Bands are 95% intervals "
+        f"over {over}.{_only_some(result)}"
+    )
+    chart = Chart("learning-rate", caption, partial(_learning_curves, result.learning_curves))
+    return Section("Learning rate around changes", [chart])
+
+
+def _learning_curves(table: pd.DataFrame, ax: Axes | None = None) -> Figure:
+    figure, plot = figure_and_axes(ax)
+    keys = [key for key in table.columns[: table.columns.get_loc(OFFSET)] if key != "subject"]
+    conditions = list(table.groupby(_condition_names(table, keys), sort=False))
+    for colour, (name, rows) in zip(COLOURS, conditions, strict=False):
+        plot.fill_between(rows[OFFSET], rows["low"], rows["high"], color=colour, alpha=0.2, lw=0)
+        plot.plot(rows[OFFSET], rows["value"], "o-", color=colour, ms=3, label=name[:48])
+    plot.axvline(0.5, color=GREY, linewidth=0.8, linestyle="--")
+    plot.set(xlabel="Flashes after the change", ylabel="Measured learning rate")
+    plot.locator_params("x", integer=True)
+    if len(conditions) > 1:
+        plot.legend()
     return figure
 
 
@@ -207,7 +241,7 @@ def _efficiency(result: Scores) -> Section:
     text = (
         "Efficiency is the ideal observer's mean squared error divided by the person's, on the "
         f"same flashes. That observer knows {', or '.join(knowledge[:4])}"
-        f"{', and so on' if len(knowledge) > 4 else ''}."
+        f"{', and so on, by group' if len(knowledge) > 4 else ''}."
     )
     parts: list[str | pd.DataFrame | Chart] = [text]
     rows = table[(table["quantity"] == "efficiency") & table["value"].notna()]
@@ -217,8 +251,8 @@ def _efficiency(result: Scores) -> Section:
     return Section("Efficiency", [*parts, side_by_side(table).head(_MOST_ROWS)])
 
 
-def _ranked(rows: pd.DataFrame, crowded: bool) -> Figure:
-    figure, (plot,) = panels()
+def _ranked(rows: pd.DataFrame, crowded: bool, ax: Axes | None = None) -> Figure:
+    figure, plot = figure_and_axes(ax)
     rows, places = rows.sort_values("value"), np.arange(1, len(rows) + 1)
     plot.vlines(places, rows["low"], rows["high"], color=BLUE, alpha=0.4)
     plot.plot(places, rows["value"], "o", color=BLUE, markersize=2 if crowded else 4)

@@ -9,6 +9,7 @@ from scipy.special import xlogy
 from latentia.arrays import Floats
 from latentia.results import Estimate
 from latentia.tracking.data.runs import Runs
+from latentia.tracking.fitting.dependence import nested_clusters
 from latentia.tracking.fitting.fitted_model import FittedModel, predict_fold
 from latentia.tracking.fitting.folds import NO_FOLD, Folds
 from latentia.tracking.fitting.least_squares import LeastSquares
@@ -18,7 +19,6 @@ from latentia.tracking.fitting.profile_intervals import Intervals, profile_inter
 from latentia.tracking.observers.beliefs.own import require_causal
 from latentia.tracking.observers.models import Model
 from latentia.tracking.observers.parameters import Parameter
-from latentia.tracking.scoring.dependence import nested_clusters
 
 UNDETERMINED = "not determined by the data"
 NO_BETTER = "the model does no better than the mean of the responses"

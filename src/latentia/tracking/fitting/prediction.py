@@ -11,12 +11,12 @@ from latentia.errors import require
 from latentia.inference.parallel import parallel_map
 from latentia.results import group_name
 from latentia.tracking.data.reading import read_sequences
+from latentia.tracking.fitting.dependence import nested_clusters
 from latentia.tracking.fitting.estimation import search_for
 from latentia.tracking.fitting.fitted_model import Case
 from latentia.tracking.fitting.folds import MOST_FOLDS, NO_FOLD
 from latentia.tracking.fitting.tables import flash_rows, stacked
 from latentia.tracking.observers.flashes import Flashes
-from latentia.tracking.scoring.dependence import nested_clusters
 
 if TYPE_CHECKING:
     from latentia.tables import ReadOptions, Source

@@ -22,9 +22,9 @@ from scipy.special import stdtrit
 
 from latentia.arrays import Floats, Integers
 from latentia.inference.intervals import Z95
+from latentia.tracking.fitting.dependence import clustered_variance
 from latentia.tracking.fitting.levenberg_marquardt import Values, replaced
 from latentia.tracking.observers.parameters import Parameter
-from latentia.tracking.scoring.dependence import clustered_variance
 
 Point = tuple[Values, float]  # values with their loss
 

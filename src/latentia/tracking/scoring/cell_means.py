@@ -12,11 +12,13 @@ from latentia.inference.intervals import Z95, wilson_interval
 from latentia.tracking.scoring.step_measures import MEASURES, SHARES
 
 _SKEWED = ("detection", "convergence", "false_alarm_rate")
+_SIGNED = {"mean_error_converged": -1, "learning_rate": -np.inf}  # with their lowest values
 _NEVER_SETTLED = "no step has estimates after convergence"
 _WHY_EMPTY = {
     "detection": "no step was detected",
     "no_detection": "no step with estimates changes the probability",
     "convergence": "no step converged from outside the band",
+    "learning_rate": "the slider already matched every outcome",
     "rmse_converged": _NEVER_SETTLED,
     "mean_error_converged": _NEVER_SETTLED,
     "false_alarm_rate": _NEVER_SETTLED,
@@ -128,8 +130,8 @@ def _on_log_scale(means: pd.DataFrame) -> pd.DataFrame:
 
 def _within_range(table: pd.DataFrame) -> pd.DataFrame:
     """Cut intervals at the values that their quantity can take."""
-    signed = table["quantity"] == "mean_error_converged"
+    lowest = table["quantity"].map(_SIGNED).astype(float).fillna(0)
     return table.assign(
-        low=table["low"].clip(lower=np.where(signed, -1, 0)),
+        low=table["low"].clip(lower=lowest),
         high=table["high"].clip(upper=np.where(table["quantity"].isin(SHARES), 1, np.inf)),
     )

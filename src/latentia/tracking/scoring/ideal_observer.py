@@ -3,7 +3,8 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -78,12 +79,14 @@ class IdealOptions:
     def _describes_hazard(self) -> bool:
         return any(option is not None for option in (self.hazard, self.limits, self.grid))
 
-    def follow(self, groups: Sequence[Runs]) -> list[tuple[Floats, str]]:
-        """Return the ideal estimates for each group of one condition, and who made them."""
-        problems = self._problems()
-        series = [_series(runs) for runs in groups]
-        everyone = [run for runs in series for run in runs]
-        kinds = [_first_match(problems, *run) for run in everyone]
+    def follow(self, runs: Runs) -> tuple[Floats, str]:
+        """Return the ideal estimates for one group, and what the observer behind them knows.
+
+        Whatever the options leave open comes from this group's own probabilities, so that its
+        score does not depend on who else is in the data.
+        """
+        problems, series = self._problems, _series(runs)
+        kinds = [_first_match(problems, *run) for run in series]
         if self.ideal in PROBLEMS or self._describes_problem:
             name = next(iter(problems))
             require(
@@ -91,29 +94,21 @@ class IdealOptions:
                 f"The probabilities in the data do not follow the {name}: its levels, steps or "
                 "lengths differ. Correct those options, or use `--ideal change-point`.",
             )
-        elif None in kinds or sum(len(length) for _, length in everyone) < _FEWEST_STEPS:
+        elif None in kinds or sum(len(length) for _, length in series) < _FEWEST_STEPS:
             kinds = [None] * len(kinds)
 
-        observers = {
-            kind: self._observer(
-                problems, kind, [r for r, k in zip(everyone, kinds, strict=True) if k == kind]
-            )
-            for kind in set(kinds)
-        }
-        answers, each_kind = [], iter(kinds)
-        for runs in groups:
-            own = [observers[next(each_kind)] for _ in runs.labels]
-            estimate, sizes = np.empty(len(runs.outcome)), np.diff(runs.bounds)
-            for observer in dict.fromkeys(own):
-                chosen = np.array([each is observer for each in own])
-                rows = np.repeat(chosen, sizes)
-                bounds = np.append(0, sizes[chosen].cumsum())
-                estimate[rows] = observer.follow(runs.outcome[rows], bounds)
-            answers.append((estimate, "; ".join(sorted({each.knows for each in own}))))
-        return answers
+        estimate, sizes, knowledge = np.empty(len(runs.outcome)), np.diff(runs.bounds), []
+        for kind in set(kinds):
+            chosen = np.array([each == kind for each in kinds])
+            observer = self._observer(problems, kind, list(compress(series, chosen)))
+            rows, bounds = np.repeat(chosen, sizes), np.append(0, sizes[chosen].cumsum())
+            estimate[rows] = observer.follow(runs.outcome[rows], bounds)
+            knowledge.append(observer.knows)
+        return estimate, "; ".join(sorted(knowledge))
 
+    @cached_property
     def _problems(self) -> dict[str, Problem]:
-        """Return the problems that the runs might come from."""
+        """The problems that the runs might come from."""
         if self.ideal == _CHANGE_POINT or self._describes_hazard:
             return {}
         if self._describes_problem:

@@ -1,6 +1,5 @@
 """The result of `tracking score`."""
 
-from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -13,6 +12,8 @@ from latentia.results import Labels, Result
 from latentia.tracking.data.runs import Runs
 from latentia.tracking.scoring import summary, tables
 from latentia.tracking.scoring.ideal_observer import IdealOptions
+from latentia.tracking.scoring.learning_rate import OFFSET, learning_rates
+from latentia.tracking.scoring.survival import usual_horizon
 
 BREAKDOWNS = ("step_size", "probability", "direction")
 
@@ -29,13 +30,15 @@ class Scores(Result):
         The rows of `measure_steps`, with the number of their `group` and, within it, `person`.
     drifting
         The groups whose probability has no steps.
+    ideal_options
+        What the user said of the ideal observer.
     """
 
     command = "tracking score"
 
     groups: tuple[tuple[Labels, Runs], ...]
     steps: pd.DataFrame
-    drifting: frozenset[int]
+    drifting: tuple[int, ...]
     ideal_options: IdealOptions
 
     def tables(self) -> Mapping[str, Callable[[], pd.DataFrame]]:
@@ -45,6 +48,7 @@ class Scores(Result):
             "efficiency": lambda: self.labelled(self.efficiency),
             "survival": lambda: self.labelled(self.survival),
             **{name: partial(self._own_breakdown, name) for name in BREAKDOWNS},
+            "learning_rate": lambda: self.labelled(self._learning_rates),
             "steps": partial(tables.steps, self),
             "flashes": partial(tables.flashes, self),
         }
@@ -69,14 +73,12 @@ class Scores(Result):
     def ideal(self) -> list[tuple[Floats, str]]:
         """For each group, the ideal observer's estimates and what that observer knows."""
         require(self.ideal_options.ideal != "none", "Efficiency needs an ideal observer.")
-        members = defaultdict(list)
-        for group, condition in enumerate(self.conditions):
-            members[condition].append(group)
-        followed: dict[int, tuple[Floats, str]] = {}
-        for groups in members.values():
-            answers = self.ideal_options.follow([self.groups[group][1] for group in groups])
-            followed.update(zip(groups, answers, strict=True))
-        return [followed[group] for group in range(len(self.groups))]
+        return [self.ideal_options.follow(runs) for _, runs in self.groups]
+
+    @cached_property
+    def horizon(self) -> int:
+        """The longest wait in the restricted means that compare people."""
+        return self.settings["horizon"] or usual_horizon(self.steps["length"])
 
     @cached_property
     def population(self) -> pd.DataFrame:
@@ -84,9 +86,10 @@ class Scores(Result):
 
         Medians are left out: the slowest people have none, and a mean of the rest would mislead.
         """
+        waits = tables.survival(self, self.horizon)
         parts = [
             self.measures,
-            self.survival[~self.survival["quantity"].str.endswith("median")],
+            waits[~waits["quantity"].str.endswith("median")],
         ]
         if self.ideal_options.ideal != "none":
             parts.append(self.efficiency)
@@ -97,12 +100,19 @@ class Scores(Result):
 
         With several subjects these are means over subjects, with intervals to match.
         """
-        table = tables.breakdown(self, name)
+        table = tables.breakdown(self, name, alike=True)
         return (
             tables.over_subjects(self, table, name)
             if self.several_subjects
             else self.labelled(table)
         )
+
+    @cached_property
+    def learning_curves(self) -> pd.DataFrame:
+        """Each condition's learning rate around changes, as a mean over any several subjects."""
+        if self.several_subjects and len(self._learning_rates):
+            return tables.over_subjects(self, self._learning_rates, OFFSET)
+        return self.labelled(self._learning_rates)
 
     def headline(self) -> str:
         return summary.headline(self)
@@ -118,7 +128,7 @@ class Scores(Result):
     @cached_property
     def survival(self) -> pd.DataFrame:
         """The Kaplan-Meier summaries of detection and convergence."""
-        return tables.survival(self)
+        return tables.survival(self, self.settings["horizon"])
 
     @cached_property
     def efficiency(self) -> pd.DataFrame:
@@ -129,6 +139,10 @@ class Scores(Result):
         """Replace the number of each row's group by its labels."""
         labels = self.labels.iloc[table["group"]]
         return tables.beside(labels, table.drop(columns="group"))
+
+    @cached_property
+    def _learning_rates(self) -> pd.DataFrame:
+        return learning_rates([runs for _, runs in self.groups], self.steps, self.drifting)
 
     def _own_breakdown(self, name: str) -> pd.DataFrame:
         return self.labelled(tables.breakdown(self, name))

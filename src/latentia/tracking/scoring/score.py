@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, replace
-from typing import Unpack
+from typing import Literal, Unpack
 
 import numpy as np
 import pandas as pd
 
-from latentia.arrays import Floats
 from latentia.errors import require_choice, require_count
 from latentia.results import group_name, listed
 from latentia.tables import ReadOptions, Source
@@ -21,7 +20,9 @@ from latentia.tracking.scoring.step_measures import (
     measure_steps,
     require_band,
     true_probability,
+    whole_slider,
 )
+from latentia.tracking.scoring.tables import own_horizons
 from latentia.tracking.sequences.problems import START
 
 _FEWEST_TO_DRIFT = 20  # steps; fewer could be a hand-made example
@@ -32,10 +33,10 @@ def score(
     source: Source,
     *,
     band: float = BAND,
-    average: str = "steps",
+    average: Literal["steps", "flashes"] = "steps",
     horizon: int | None = None,
-    estimate_timing: str = "after",
-    ideal: str = "auto",
+    estimate_timing: Literal["after", "before"] = "after",
+    ideal: Literal["auto", "large", "small", "change-point", "none"] = "auto",
     levels: Sequence[float] | None = None,
     lengths: Sequence[int] | None = None,
     largest_step: float | None = None,
@@ -55,7 +56,8 @@ def score(
     average
         Whether `steps` or `flashes` count equally in the errors and the false-alarm rate.
     horizon
-        The longest wait in Kaplan-Meier means; by default, what a quarter of the steps last.
+        The longest wait in Kaplan-Meier means. By default it is the length that a quarter of
+        the steps reach: a subject's own steps in their rows, and everyone's in the population.
     estimate_timing
         Whether the slider was recorded `after` or `before` its row's outcome.
     ideal
@@ -64,10 +66,14 @@ def score(
     levels, lengths, largest_step
         A problem of your own, as in `generate`.
     hazard, limits, grid
-        What the change-point observer knows; by default, the hazard and range in each condition's
+        What the change-point observer knows; by default, the hazard and range in each group's own
         data. `grid` spreads that many points from 0 to 1 and keeps those within `limits`.
     **reading
-        How to read the table: `column`, `where`, `by`, `pool` and so on.
+        How to read the table: `column`, `where`, `by`, `pool` and so on. See `ReadOptions`.
+
+    Returns
+    -------
+    The result. `table()` has each group's nine measures, and `tables()` names the other tables.
     """
     require_band(band)
     require_choice("average", average, ["steps", "flashes"])
@@ -99,13 +105,11 @@ def score(
             "It is scored as recorded: check whether the scale was reversed."
         )
 
-    if horizon is None:
-        horizon = int(np.quantile(steps["length"], 0.75, method="lower"))
     chosen = {name: value for name, value in asdict(ideal_options).items() if value is not None}
-    return Scores(
+    scores = Scores(
         groups=groups,
         steps=steps,
-        drifting=frozenset(drifting),
+        drifting=tuple(drifting.tolist()),
         ideal_options=ideal_options,
         settings={
             **data.settings,
@@ -118,15 +122,23 @@ def score(
         notices=tuple(notices),
         sources=data.sources,
     )
+    return replace(scores, notices=(*notices, *_comparability_notices(scores)))
 
 
-def _slider(runs: Runs) -> Floats:
-    return runs.slider if isinstance(runs, RunParts) else runs.estimate
+def _comparability_notices(scores: Scores) -> list[str]:
+    """Say where people's own tables rest on different horizons."""
+    if scores.settings["horizon"] or np.ptp(horizons := own_horizons(scores)) == 0:
+        return []
+    return [
+        f"Each subject's restricted means end at their own horizon, from {horizons.min()} to "
+        f"{horizons.max()} flashes; the population's end at {scores.horizon}. Give --horizon to "
+        "use one for all."
+    ]
 
 
 def _prepared(runs: Runs, estimate_timing: str) -> Runs:
     """Line estimates up with outcomes, and carry the probability over rows that lack it."""
-    slider = aligned(replace(runs, estimate=_slider(runs)), estimate_timing).estimate
+    slider = aligned(replace(runs, estimate=whole_slider(runs)), estimate_timing).estimate
     known = pd.Series(runs.probability)
     if known.hasnans:
         run = np.repeat(np.arange(len(runs.labels)), np.diff(runs.bounds))
@@ -141,7 +153,7 @@ def _prepared(runs: Runs, estimate_timing: str) -> Runs:
 
 def _measured(runs: Runs, band: float) -> pd.DataFrame:
     """Return the steps, each with the number of its subject within the group."""
-    steps = measure_steps(runs, band, _slider(runs))
+    steps = measure_steps(runs, band, whole_slider(runs))
     subjects = [labels.get("subject", "") for labels in runs.labels]
     return steps.assign(person=np.unique(subjects, return_inverse=True)[1][steps["run"]])
 

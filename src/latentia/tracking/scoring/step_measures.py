@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 
 from latentia.arrays import Floats, Integers, Mask
 from latentia.errors import require
+from latentia.tracking.data.reading import RunParts
 from latentia.tracking.data.runs import Runs
 from latentia.tracking.sequences.problems import SLACK, START
 
@@ -34,6 +35,11 @@ def true_probability(runs: Runs) -> Floats:
     """Return the probability at each flash, which runs must hold to be scored."""
     assert runs.probability is not None
     return runs.probability
+
+
+def whole_slider(runs: Runs) -> Floats:
+    """Return the estimate after every flash, even where a group has only some of them."""
+    return runs.slider if isinstance(runs, RunParts) else runs.estimate
 
 
 def step_starts(runs: Runs) -> Integers:

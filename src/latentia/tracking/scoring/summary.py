@@ -7,10 +7,13 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from latentia.results import side_by_side
+from latentia.tracking.scoring.learning_rate import OFFSET
 from latentia.tracking.scoring.step_measures import MEASURES
 
 if TYPE_CHECKING:
     from latentia.tracking.scoring.result import Scores
+
+_SHOWN_OFFSETS = (0, 1, 2, 3, 4, 6, 8, 12, 20)
 
 
 def headline(scores: "Scores") -> str:
@@ -37,7 +40,8 @@ def overview(scores: "Scores") -> Sequence[tuple[str, pd.DataFrame]]:
     if scores.ideal_options.ideal != "none":
         tables["Against the ideal observer"] = scores.efficiency
     if len(scores.groups) == 1:
-        return [(title, scores.labelled(table)) for title, table in tables.items()]
+        own = [(title, scores.labelled(table)) for title, table in tables.items()]
+        return own + _learning(scores)
     efficiency = [table[table["quantity"] == "efficiency"] for table in tables.values()]
     each = pd.concat([scores.measures, *efficiency]).assign(low=math.nan)
     blocks = [("Each group", side_by_side(scores.labelled(each)))]
@@ -45,4 +49,12 @@ def overview(scores: "Scores") -> Sequence[tuple[str, pd.DataFrame]]:
         blocks.append(("Left empty", scores.labelled(withheld[["group", "quantity", "note"]])))
     if scores.several_subjects:
         blocks.append(("Means over subjects, with 95% intervals", scores.population))
-    return blocks
+    return blocks + _learning(scores)
+
+
+def _learning(scores: "Scores") -> list[tuple[str, pd.DataFrame]]:
+    rates = scores.learning_curves
+    rates = rates[rates[OFFSET].isin(_SHOWN_OFFSETS)]
+    wide = rates.assign(quantity=rates[OFFSET].astype(str), low=math.nan).drop(columns=OFFSET)
+    title = "Measured learning rate, by flashes after a change"
+    return [(title, side_by_side(wide, 2))] if len(rates) else []

@@ -80,6 +80,11 @@ class Survival:
         return np.where(left > 0, self.ended / (self.waiting * np.maximum(left, 1)), 0)
 
 
+def usual_horizon(lengths: pd.Series) -> int:
+    """Return the length that a quarter of the steps reach."""
+    return int(np.quantile(lengths, 0.75, method="lower"))
+
+
 def _half_way(curve: Floats) -> float:
     reached = np.flatnonzero(curve <= 0.5 + SLACK)
     return float(reached[0] + 1) if len(reached) else math.nan

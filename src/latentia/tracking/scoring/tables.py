@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from latentia.arrays import Integers
 from latentia.results import long_table
 from latentia.tracking.scoring.cell_means import Cells, across_subjects, average_measures
 from latentia.tracking.scoring.step_measures import MEASURES, true_probability
-from latentia.tracking.scoring.survival import EVENTS, Survival
+from latentia.tracking.scoring.survival import EVENTS, Survival, usual_horizon
 from latentia.tracking.sequences.problems import START
 
 if TYPE_CHECKING:
@@ -28,17 +29,31 @@ def _pooled(scores: "Scores") -> bool:
     return bool(scores.steps["person"].any())
 
 
+def _subjects(scores: "Scores") -> Integers:
+    """Return the number of each group's subject."""
+    return pd.factorize(np.array([labels.get("subject", "") for labels, _ in scores.groups]))[0]
+
+
+def own_horizons(scores: "Scores") -> Integers:
+    """Return, for each group, the usual horizon of its subject's steps."""
+    subject = _subjects(scores)
+    lengths = scores.steps["length"].groupby(subject[scores.steps["group"]])
+    return lengths.agg(usual_horizon).to_numpy()[subject]
+
+
 def measures(scores: "Scores") -> pd.DataFrame:
+    """Return the means of Robinson's nine measures over each group's steps."""
     table = average_measures(_cells(scores, scores.steps), scores.steps, scores.settings["average"])
     return _withhold(table, table["group"].isin(scores.drifting), _DRIFTS)
 
 
-def survival(scores: "Scores") -> pd.DataFrame:
-    rows = []
+def survival(scores: "Scores", horizon: int | None) -> pd.DataFrame:
+    """Return the Kaplan-Meier summaries. Without a horizon, each subject's steps set their own."""
+    rows, horizons = [], own_horizons(scores)
     for group, steps in scores.steps.groupby("group"):
         curves = [Survival.of(steps, event) for event in EVENTS]
-        horizon = scores.settings["horizon"]
-        estimates = [e for c in curves for e in (c.median(), c.restricted_mean(horizon))]
+        longest = horizon or int(horizons[group])
+        estimates = [e for c in curves for e in (c.median(), c.restricted_mean(longest))]
         rows.append(({"group": group}, estimates))
     table = long_table(rows)
     if _pooled(scores):  # Greenwood's variance would take one person's steps as independent
@@ -47,7 +62,7 @@ def survival(scores: "Scores") -> pd.DataFrame:
 
 
 def efficiency(scores: "Scores") -> pd.DataFrame:
-    """The ideal observer's squared error as a share of the person's, on the same flashes."""
+    """Return the ideal observer's squared error as a share of the person's, on the same flashes."""
     sums = []
     for (_, runs), (ideal, _), (_, start) in zip(
         scores.groups, scores.ideal, scores.steps.groupby("group")["start"], strict=True
@@ -76,7 +91,7 @@ def efficiency(scores: "Scores") -> pd.DataFrame:
 
 
 def _described(scores: "Scores") -> pd.DataFrame:
-    """The steps with their place, size and direction, without those of other groups."""
+    """Return the steps with their place, size and direction, without those of other groups."""
     change = (scores.steps["probability"] - scores.steps["previous"]).round(6)
     direction = np.select([change > 0, change < 0], ["up", "down"], "none")
     by_run = scores.steps.groupby(["group", "run"])
@@ -89,18 +104,25 @@ def _described(scores: "Scores") -> pd.DataFrame:
     return steps[(steps["scored"] > 0) | (steps["watched"] == 0)]
 
 
-def breakdown(scores: "Scores", name: str) -> pd.DataFrame:
+def breakdown(scores: "Scores", name: str, alike: bool = False) -> pd.DataFrame:
+    """Return the measures at each value of a step's property, or in bins where there are many.
+
+    Each subject's own values decide on bins, unless all must be treated `alike`.
+    """
     described = _described(scores)
     values = described[name]
     if name != "direction":
-        values = values.round(6)
-        if values.nunique() > _MOST_VALUES:
-            values = ((np.floor(values * 10 + 1e-6).clip(upper=9) + 0.5) / 10).round(2)
+        values, subject = values.round(6), _subjects(scores)[described["group"]]
+        many = values.groupby(subject * (not alike)).transform("nunique") > _MOST_VALUES
+        values = values.mask(
+            many, ((np.floor(values * 10 + 1e-6).clip(upper=9) + 0.5) / 10).round(2)
+        )
     steps = described.assign(**{name: values})
     return average_measures(_cells(scores, steps, name), steps, scores.settings["average"])
 
 
 def over_subjects(scores: "Scores", table: pd.DataFrame, *keys: str) -> pd.DataFrame:
+    """Average a table of groups within each condition, and within any other `keys`."""
     first_of_condition = np.unique(scores.conditions, return_index=True)[1][scores.conditions]
     means = across_subjects(
         table.assign(group=first_of_condition[table["group"]]), ["group", *keys]
@@ -120,11 +142,13 @@ def _by_run(scores: "Scores", rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def steps(scores: "Scores") -> pd.DataFrame:
+    """Return every step with its measures."""
     described = ["step", "first_flash", "length", "previous", "probability", "step_size"]
     return _by_run(scores, _described(scores)[["group", "run", *described, "direction", *MEASURES]])
 
 
 def flashes(scores: "Scores") -> pd.DataFrame:
+    """Return every flash with the ideal observer's estimate."""
     parts = []
     for group, ((_, runs), (ideal, _)) in enumerate(zip(scores.groups, scores.ideal, strict=True)):
         run = np.repeat(np.arange(len(runs.labels)), np.diff(runs.bounds))

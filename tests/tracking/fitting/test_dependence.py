@@ -3,7 +3,7 @@ import pytest
 
 from latentia import tracking
 from latentia.tracking.data.reading import read_runs
-from latentia.tracking.scoring.dependence import clustered_variance, nested_clusters
+from latentia.tracking.fitting.dependence import clustered_variance, nested_clusters
 
 
 @pytest.mark.parametrize(
