@@ -41,7 +41,7 @@ class TrackingScenario:
 
     model: str
     values: Mapping[str, Value]
-    recording: Mapping[str, float]
+    recording: Mapping[str, Any]
     problem: Mapping[str, Any]
     beliefs: Mapping[str, BeliefFunction] = field(default_factory=dict)
     model_recovery: bool = False

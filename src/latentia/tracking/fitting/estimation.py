@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import xlogy
+from scipy.special import entr
 
 from latentia.arrays import Floats
 from latentia.results import Estimate
@@ -68,7 +68,7 @@ def fit_model(
         estimates={row.quantity: row for row in rows},
         values=np.array(values),
         beats_mean=beats_mean,
-        variance=float(np.nanvar(folds.target)),
+        baseline=_baseline(model, folds),
         effective_count=_effective_count(residuals, folds),
         covariance=intervals.covariance,
         extremes=intervals.extremes,
@@ -117,17 +117,21 @@ def why_unfittable(model: Model, folds: Folds, left_out: int) -> str:
     return ""
 
 
+def _baseline(model: Model, folds: Folds) -> float:
+    target = folds.target[folds.training(NO_FOLD)]
+    if model.rule.response == "choice":
+        return -float(entr(target.mean()) + entr(1 - target.mean()))
+    return float(target.var())
+
+
 def _beats_mean(
     model: Model, folds: Folds, search: LeastSquares | Likelihood, values: Values, mse: float
 ) -> bool:
     """Compare the model with the mean response by Akaike's criterion."""
-    target = folds.target[folds.training(NO_FOLD)]
-    extra = sum(parameter.free for parameter in model.parameters) - 1
+    count, extra = len(folds.training(NO_FOLD)), sum(p.free for p in model.parameters) - 1
     if model.rule.response == "choice":
-        share = target.mean()
-        constant = len(target) * (xlogy(share, share) + xlogy(1 - share, 1 - share))
-        return bool(-search.loss(values) - extra > constant)
-    return bool(mse * math.exp(2 * extra / len(target)) < target.var())
+        return -search.loss(values) - extra > count * _baseline(model, folds)
+    return mse * math.exp(2 * extra / count) < _baseline(model, folds)
 
 
 def _effective_count(residuals: Floats, folds: Folds) -> float:

@@ -28,8 +28,8 @@ class FittedModel:
     beats_mean
         Whether it describes the responses better than their own mean. If not, the rows of its
         parameters are empty.
-    variance
-        Of the responses, which is the mean squared error of their mean.
+    baseline
+        The score of that mean: its mean squared error or, for choices, its mean log likelihood.
     effective_count
         The number of independent errors that its residuals are worth.
     covariance, extremes
@@ -45,7 +45,7 @@ class FittedModel:
     estimates: dict[str, Estimate]
     values: Floats | None = None
     beats_mean: bool = False
-    variance: float = math.nan
+    baseline: float = math.nan
     effective_count: float = math.nan
     covariance: Floats | None = None
     extremes: Floats | None = None

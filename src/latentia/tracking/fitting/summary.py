@@ -64,7 +64,7 @@ def headline(fit: "TrackingFit") -> str:
     if not fits:
         return f"No model could be fitted: {fit.estimates['note'].iloc[0]}."
     scores = fit.estimates.query("model == @best").groupby("quantity")["value"].mean()
-    baseline = sum(each.variance for each in fits) / len(fits)
+    baseline = sum(each.baseline for each in fits) / len(fits)
     failures = sum(not each.beats_mean for each in fits)
     over = f", on average over {len(fits)} groups" if len(fits) > 1 else ""
     of_choices = fit.settings["target"] == "choice"
@@ -72,14 +72,13 @@ def headline(fit: "TrackingFit") -> str:
     figure = f"a mean {label} of {rounded(scores[score])}"
     if not math.isnan(heldout := scores.get(f"heldout_{score}", math.nan)):
         figure += f" ({rounded(heldout)} on held-out data)"
-    worse = not of_choices and np.fmax(scores[score], heldout) >= baseline
-    if worse or failures == len(fits):
+    sign = -1 if of_choices else 1
+    if np.fmax(sign * scores[score], sign * heldout) >= sign * baseline or failures == len(fits):
         text = f"The {best} model describes {what} no better than a constant does: it has {figure}"
-        text += f"{over}." if of_choices else f"{over}, and the mean has {rounded(baseline)}."
+        text += f"{over}, and a constant has {rounded(baseline)}."
     else:
         text = f"The {best} model {verb} {what} with {figure}{over}."
-        if not of_choices:
-            text += f" A constant would have {rounded(baseline)}."
+        text += f" A constant would have {rounded(baseline)}."
         if failures:
             text += f" For {failures} of the groups it does no better than a constant."
     if len(fit.models) > 1 and not math.isnan((second := fit.ranking.iloc[1])["excess"]):

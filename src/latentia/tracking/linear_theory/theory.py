@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Unpack
 
 import pandas as pd
 
@@ -21,6 +21,7 @@ from latentia.tracking.scoring.step_measures import BAND, require_band
 from latentia.tracking.sequences.problems import (
     BLOCK,
     PROBLEMS,
+    DesignOptions,
     Problem,
     find_design,
     usual_flashes,
@@ -69,12 +70,15 @@ class Theory(Result):
 
     def overview(self) -> Sequence[tuple[str, pd.DataFrame]]:
         table = self._models()
-        table["quantity"] = table["quantity"].replace(["ratio", "window"], "setting")
-        overall = table["quantity"].isin(["setting", "mse", "rmse"])
+        table["quantity"] = table["quantity"].replace(["ratio", "window"], "memory")
+        overall = table["quantity"].isin(["memory", "mse", "rmse"])
         noted = table.loc[table["note"] != "", ["problem", "model", "method", "note"]]
         return [
             ("The problem", side_by_side(self._constants(), 4)),
-            ("Over the whole problem (setting: ratio or window)", side_by_side(table[overall], 4)),
+            (
+                "Over the whole problem (memory: the ratio or the window)",
+                side_by_side(table[overall], 4),
+            ),
             ("After one step", side_by_side(table[~overall])),
             *([("Notes", noted.drop_duplicates())] if len(noted) else []),
         ]
@@ -125,7 +129,7 @@ def theory(
     band: float = BAND,
     block: int = BLOCK,
     seed: int = 0,
-    **design: Any,
+    **design: Unpack[DesignOptions],
 ) -> Theory:
     """Find the best geometric and constant-weight models for a problem, and their errors.
 
@@ -143,6 +147,13 @@ def theory(
         The sub-problem of Table II's measures; by default the problem's mean step and length.
     band
         The criterion for detection and convergence.
+    seed
+        Of the problems over which method `exact` averages.
+
+    Returns
+    -------
+    The result. `table()` has each model's best value and errors, and `table("constants")` has k and
+    v.
     """
     own = any(value is not None for value in design.values())
     if problem is None:

@@ -1,25 +1,29 @@
 """Simulated observers: the responses that a model would give to a sequence of flashes."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Unpack, cast
 
 import numpy as np
 import pandas as pd
 
 from latentia.errors import SettingsError, require, require_choice, require_seed
-from latentia.tables import Source
+from latentia.tables import ReadOptions, Source
 from latentia.tracking.data.reading import read_sequences
 from latentia.tracking.observers.beliefs.own import require_causal
 from latentia.tracking.observers.flashes import Flashes
 from latentia.tracking.observers.models import ModelName, find_model
 from latentia.tracking.observers.parameters import Parameter
 from latentia.tracking.observers.slider import Slider
-from latentia.tracking.sequences.generation import generate
+from latentia.tracking.sequences.generation import GenerateOptions, generate
 
 _NOISE = Parameter("noise", 0, 0, 1, ())
 _RESOLUTION = Parameter("resolution", 0, 0, 0.5, (), (0, 0.5))
 _ROW = "place in the given table"
 _OBSERVER_STREAM = 1962  # keeps an observer's noise apart from flashes drawn with the same seed
+
+
+class SimulateOptions(ReadOptions, GenerateOptions, total=False):
+    """How to read given sequences, or else how to generate them."""
 
 
 def simulate(
@@ -30,7 +34,7 @@ def simulate(
     seed: int = 0,
     noise: float = 0.0,
     resolution: float = 0.0,
-    **options: Any,
+    **options: Unpack[SimulateOptions],
 ) -> pd.DataFrame:
     """Let a model track sequences of flashes.
 
@@ -50,7 +54,7 @@ def simulate(
     resolution
         The step to which estimates are rounded; Robinson's slider had 0.01.
     **options
-        How to read the `sequences`, or without them the options of `generate`.
+        How to read the `sequences` (see `ReadOptions`), or without them the options of `generate`.
 
     Returns
     -------
@@ -73,13 +77,13 @@ def simulate(
     )
 
     if sequences is None:
-        table = generate(seed=seed, **options)
+        table = generate(seed=seed, **cast(GenerateOptions, options))
         bounds = np.r_[np.flatnonzero(table["trial"] == 1), len(table)]
     else:
         numbered = sequences
         if isinstance(sequences, pd.DataFrame):
             numbered = sequences.assign(**{_ROW: np.arange(len(sequences))})
-        table, data = read_sequences(numbered, **options)
+        table, data = read_sequences(numbered, **cast(ReadOptions, options))
         table.attrs = {"notices": data.notices, "sources": data.sources}
         bounds = data.groups[0][1].bounds
     flashes = Flashes(table["outcome"].to_numpy(float), bounds)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import product
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ from latentia.tracking.sequences.problems import (
     BLOCK,
     FLASHES,
     PROBLEMS,
+    DesignOptions,
     Hazard,
     Problem,
     draw_flashes,
@@ -25,6 +26,18 @@ MOST_RUNS = 100_000
 _SCHEDULE_FLASHES = 52_000  # for one person, near enough to apply the limit
 
 
+class GenerateOptions(DesignOptions, total=False):
+    """The options of `generate`, other than its seed."""
+
+    problem: str
+    flashes: str | Sequence[str] | None
+    subjects: int
+    sessions: int
+    runs: int
+    yoked: bool
+    block: int
+
+
 def generate(
     problem: str = "large",
     flashes: str | Sequence[str] | None = None,
@@ -35,7 +48,7 @@ def generate(
     runs: int = 1,
     yoked: bool = False,
     block: int = BLOCK,
-    **design: Any,
+    **design: Unpack[DesignOptions],
 ) -> pd.DataFrame:
     """Draw sequences of flashes.
 
@@ -49,8 +62,8 @@ def generate(
         `hazard`. Several kinds give a run each, with the same steps, and a `constraint` column.
     seed
         A run's steps depend only on this and on its subject, session and run numbers.
-    sessions, runs
-        Sessions for each subject, and problems in each session.
+    subjects, sessions, runs
+        The number of people, of sessions for each, and of problems in each session.
     yoked
         Give every subject the same sequences, as Robinson did.
     block
@@ -58,6 +71,7 @@ def generate(
     **design
         For `large` and `small`: `levels`, `lengths` and `largest_step`, to replace Robinson's.
         For `hazard`: `hazard`, `trials`, `limits` or `levels`, `shortest` and `smallest_step`.
+        `DesignOptions` explains each.
 
     Returns
     -------

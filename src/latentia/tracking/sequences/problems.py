@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 
@@ -204,6 +204,39 @@ def problem_type(
         largest_step,
         base.lengths if lengths is None else tuple(sorted(lengths)),
     )
+
+
+class DesignOptions(TypedDict, total=False):
+    """What describes a design of the user's own. Each key is also a command-line option.
+
+    Attributes
+    ----------
+    levels
+        The probabilities that occur. They replace Robinson's, or a hazard's `limits`.
+    lengths
+        For `large` and `small`: the numbers of flashes between steps.
+    largest_step
+        For `large` and `small`: only levels at most this far apart follow each other.
+    hazard
+        For `hazard`, like the rest: the chance of a change at each flash; by default 0.05.
+    trials
+        The flashes in a run; by default 1,000.
+    limits
+        The lowest and highest probability, between which new ones are uniform; by default 0.1, 0.9.
+    shortest
+        The fewest flashes between changes; by default 1.
+    smallest_step
+        The smallest change that is drawn; by default 0.
+    """
+
+    levels: Sequence[float] | None
+    lengths: Sequence[int] | None
+    largest_step: float | None
+    hazard: float | None
+    trials: int | None
+    limits: Sequence[float] | None
+    shortest: int | None
+    smallest_step: float | None
 
 
 def find_design(
