@@ -90,6 +90,18 @@ def test_one_extreme_person_does_not_decide_the_selection():
     np.testing.assert_allclose(select_models(np.zeros((20, 4))), 0.25)
 
 
+def test_a_ranking_by_error_takes_a_normal_likelihood_of_the_effective_count():
+    runs = tracking.simulate(model="stochastic-hold", subjects=4, **SHORT)
+    result = tracking.fit(runs, ["geometric", "hgf"])
+    evidence = []
+    for group in result.groups:
+        fits = [group.fits[name] for name in result.models]
+        errors = np.array([fit.estimates["heldout_mse"].value for fit in fits])
+        evidence.append(-fits[errors.argmin()].effective_count / 2 * np.log(errors))
+    expected = select_models(np.array(evidence)).protected_exceedance
+    np.testing.assert_allclose(result.table("comparison")["protected_exceedance"], expected)
+
+
 def test_persistent_errors_count_as_fewer_observations():
     runs = tracking.simulate(model="geometric", **SHORT)
     errors = pd.Series(np.random.default_rng(0).normal(0, 0.1, 600)).ewm(alpha=0.2).mean()

@@ -247,7 +247,9 @@ def test_near_ties_are_ties_with_the_fit_itself():
 
 
 def test_several_starts_escape_a_local_minimum(monkeypatch):
-    runs = tracking.simulate(model="stochastic-hold", subjects=6, **SHORT)
+    runs = tracking.simulate(
+        None, "stochastic-hold", {"window": 3, "fraction": 0.3}, subjects=6, **SHORT
+    )
     model, losses = find_model("change-point+smoothed"), []
     for starts in (least_squares._STARTS, 1):
         monkeypatch.setattr(least_squares, "_STARTS", starts)
@@ -255,7 +257,7 @@ def test_several_starts_escape_a_local_minimum(monkeypatch):
             least_squares.LeastSquares(model, Folds.of(r)) for _, r in read_runs(runs).groups
         ]
         losses.append([search.loss(search.best()) for search in searches])
-    assert np.divide(*losses).max() <= 1 and np.divide(*losses).min() < 0.999
+    assert np.divide(*losses).max() < 1.001 and np.divide(*losses).min() < 0.99
 
 
 def test_a_result_is_plain_data_but_for_the_users_functions():

@@ -100,6 +100,38 @@ def test_a_window_that_differs_between_sessions_gets_a_wide_interval():
     assert high / low > 2.5
 
 
+def test_a_rugged_errors_interval_holds_every_value_that_the_sessions_cannot_rule_out():
+    runs = tracking.simulate(model="geometric", subjects=6, **SESSIONS)
+    errors = lfilter([0.05], [1, -0.95], np.random.default_rng(0).standard_normal(len(runs)))
+    runs["estimate"] = (runs["estimate"] + errors).clip(0, 1)
+    fitted = table(runs, "window").loc["window"]
+    for (_, own), row in zip(runs.groupby("subject"), fitted.itertuples(), strict=True):
+
+        def model(window, own=own):
+            return tracking.simulate(own, "window", {"window": window})["estimate"]
+
+        best = model(int(row.value))
+        for window in (10, 12, 14, 16, 20, 24):  # among those that the search starts from
+            residual, change = best - own["estimate"], model(window) - best
+            rise = ((residual + change) ** 2 - residual**2).sum()
+            error = 12 * (2 * residual * change).groupby(own["session"]).sum().sem()
+            assert row.low < window < row.high or 2 * rise > stats.t.ppf(0.975, 11) * error * 0.9
+
+
+def test_a_lags_interval_spans_the_ridges_at_whole_lags():
+    values = {"attention": 0.1, "fraction": 0.8, "rate": 0.15, "criterion": 0.05}
+    runs = tracking.simulate(None, "geometric+stochastic-hold", values, subjects=4, **SESSIONS)
+    for _, own in runs.groupby("subject"):
+        free = table(own, "geometric+delayed")
+        lags = np.arange(12) + 0.5
+        errors = [
+            table(own, "geometric+delayed", parameters={"lag": lag})["value"]["mse"] for lag in lags
+        ]
+        assert free["value"]["mse"] <= min(errors) * 1.001
+        close = lags[errors < free["value"]["mse"] * 1.005]
+        assert (free["low"]["lag"] < close).all() and (close < free["high"]["lag"]).all()
+
+
 def test_what_the_data_do_not_determine_is_marked():
     runs = tracking.simulate(None, "pearce-hall", {"weight": 0}, noise=0.05, **SESSIONS)
     result = tracking.fit(runs, "pearce-hall")

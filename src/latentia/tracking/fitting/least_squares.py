@@ -12,6 +12,7 @@ from latentia.inference.compiled import kernel
 from latentia.tracking.fitting.folds import NO_FOLD, Folds
 from latentia.tracking.fitting.levenberg_marquardt import (
     Derivatives,
+    Objective,
     Values,
     gradient_places,
     held,
@@ -35,6 +36,7 @@ _DENSE_POINTS = 64  # values of each of a rule's parameters in the dense search
 # well, so only the fit that is reported pays for several starts.
 _STARTS = 4
 _STEPS_APART = 4  # grid steps between those starts
+_WORTH_TRYING = 0.1  # a neighbouring lag that adds more to the error than this share is not tried
 _TOLERANCE = 5e-5  # relative
 
 
@@ -70,6 +72,7 @@ class LeastSquares:
             ]
             values, loss = min(fits, key=lambda fit: fit[1])
             self.visited += fits if left_out == NO_FOLD else []
+            values, loss = self._best_blend(objective, values, loss)
         if any(parameter.search == "grid" for parameter in parameters):
             refined, refined_loss = self._refine(values, loss, left_out, _HALVINGS, parameters)
             if self._discontinuous:
@@ -167,6 +170,22 @@ class LeastSquares:
     @cached_property
     def _exhaustive(self) -> Floats:
         return self.grid(self._axes)
+
+    def _best_blend(
+        self, objective: Objective, values: Values, loss: float
+    ) -> tuple[Values, float]:
+        """Move on to the minima at neighbouring lags, while they are lower."""
+        parameters = self._model.parameters
+        for side in (-1, 1):
+            while (lag := parameters[-1].next_blend(values[-1], side)) is not None:
+                start = (*values[:-1], lag)
+                if objective(start)[0] > loss * (1 + _WORTH_TRYING):
+                    break
+                nearby, nearby_loss = minimise(objective, parameters, start, _TOLERANCE * loss)
+                if not nearby_loss < loss * (1 - _TOLERANCE):
+                    break
+                values, loss = nearby, nearby_loss
+        return values, loss
 
     def _dense_search(self, values: Values, left_out: int) -> tuple[Values, float]:
         """Search a rule's whole range densely, near the best belief and lag.

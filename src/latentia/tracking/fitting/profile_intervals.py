@@ -135,6 +135,8 @@ class _Profiles:
         for place in sorted(self._free, key=smooth.__contains__):
             for side in (-1, 1):
                 self._follow(place, side)
+                while self._next_blend_fits(place, side):
+                    self._follow(place, side)
             if len({self._furthest(place, side).values[place] for side in (-1, 1)}) == 1:
                 self._settled.add(place)
 
@@ -220,6 +222,12 @@ class _Profiles:
         return min(
             math.sqrt(rise / self._threshold[place]), rise / critical if critical else 100, 100
         )
+
+    def _next_blend_fits(self, place: int, side: int) -> bool:
+        """Look past the ridge at the next whole number, where the profile may come down again."""
+        values = self._furthest(place, side).values
+        middle = self._parameters[place].next_blend(values[place], side)
+        return middle is not None and self._refit(replaced(values, place, middle), place)[1] < 1
 
     def _follow(self, place: int, side: int) -> None:
         parameter = self._parameters[place]

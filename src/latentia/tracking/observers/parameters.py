@@ -37,6 +37,9 @@ class Parameter:
         For a floor or a ceiling, the value at which it has no effect.
     meaning
         What it measures, in words for a report.
+    blends
+        Whether a value between two whole numbers blends their responses. A blend is smoother than
+        either, so the error can have a minimum between each two.
     """
 
     name: str
@@ -50,6 +53,7 @@ class Parameter:
     log: bool = False
     inactive_at: float | None = None
     meaning: str = ""
+    blends: bool = False
 
     @property
     def free(self) -> bool:
@@ -80,6 +84,12 @@ class Parameter:
         else:
             value = self.low + position * (self.high - self.low)
         return round(value) if self.whole else value
+
+    def next_blend(self, value: float, side: int) -> float | None:
+        """Return the middle of the next span between whole numbers, if it has its own minimum."""
+        middle = math.floor(value) + side + 0.5
+        searched = self.blends and self.search == "gradient"
+        return middle if searched and self.low < middle < self.high else None
 
     def spread(self, count: int) -> "Parameter":
         """Return the parameter with `count` starts from one end of its range to the other."""

@@ -55,8 +55,7 @@ def _require_ordered_limits(parameters: Mapping[str, Parameter]) -> None:
     require(low <= high, "The floor is above the ceiling.")
 
 
-# The error has a kink at every whole lag, where a search can stall, so starts lie between them.
-_SMOOTH_LAG = replace(LAG, starts=(0, 2.5, 6.5), search="gradient", whole=False)
+_SMOOTH_LAG = replace(LAG, starts=(0, 2.5, 6.5), search="gradient", whole=False, blends=True)
 
 DIRECT = DeterministicRule("direct", (), None, _direct)
 DELAYED = DeterministicRule("delayed", (), replace(_SMOOTH_LAG, starts=(0, 0.5, 1.5, 4.5)), _direct)
