@@ -13,6 +13,10 @@ from latentia.tracking.data.runs import Runs
 
 FEWEST_CLUSTERS = 10  # fewer sessions than this are also cut into blocks in time
 
+# Two sessions that differ by chance would leave one degree of freedom, and an interval six times
+# its usual width. Three is the fewest at which Student's t has a variance.
+_LEAST_FREEDOM = 3
+
 
 def nested_clusters(runs: Runs, rows: Integers) -> list[Integers]:
     """Number the rows by block, session and pooled subject, leaving out levels that add nothing."""
@@ -51,4 +55,5 @@ def clustered_variance(terms: Floats, levels: list[Integers]) -> tuple[Floats, F
         imprecision += (total**2 - variance**2) / max(1 / (share @ share) - 1, 1)
         variance = total
     known = imprecision > 0
-    return variance, np.where(known, variance**2 / np.where(known, imprecision, 1), math.inf)
+    freedom = np.where(known, variance**2 / np.where(known, imprecision, 1), math.inf)
+    return variance, np.maximum(freedom, _LEAST_FREEDOM)
