@@ -56,7 +56,7 @@ def test_tracking_csv_is_read_with_no_options(serve, tab, run, tmp_path):
     assert rows.groupby("subject")["complete"].max().sum() == len(SUBJECTS)
     assert set(read(file.with_name("excluded.csv"))["status"]) == {"practice"}
 
-    scores = run("tracking", "score", file, "--format", "csv").table()
+    scores = run("tracking", "score", file.parent, "--format", "csv").table()
     mine = rows[rows["subject"] == "007"]
     assert set(scores["subject"]) == set(sizes)
     error = (mine["estimate"] - mine["probability"]) ** 2
@@ -79,7 +79,7 @@ def test_threshold_conditions_are_kept_apart_and_lag_is_taken_off(
     assert list(read(tmp_path / "out/excluded.csv")["status"]) == ["early", "practice"]
     answered = read(files[0]).dropna(subset="time").iloc[0]
     assert answered["time"] == pytest.approx(stored()[answered["trial"] - 1].time - 0.05)
-    fits = run("threshold", "fit", *files, "--by", "condition", "--format", "csv").table()
+    fits = run("threshold", "fit", tmp_path / "out", "--format", "csv").table()
     assert set(fits["condition"]) == {"../left", "left"}
 
 

@@ -48,6 +48,9 @@ def test_two_people_in_one_browser_each_find_their_own_run(serve, visitor, store
     assert [flash.estimate for flash in stored(1)] == [0.51, 0.52, 0.53, 0.54, 0.55, 0.56]
     assert [flash.estimate for flash in stored(2)] == [0.49]
 
+    link_of_own, person = person.page.url, visitor(device="desktop")
+    person.page.goto(link_of_own)
+    person.heading("Finished")
     be("finished)")
     person.reads("You have finished this experiment already.")
     person.reads(code)

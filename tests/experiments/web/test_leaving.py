@@ -95,6 +95,7 @@ def test_a_removed_run_leaves_no_trace_and_its_number_is_not_used_again(
     monkeypatch.setattr("sys.stdin", io.StringIO("yes\n"))
     assert run("remove", tmp_path / "study.toml", "ann-5f3a").status == 0
     assert b"0.654321" not in database_bytes(tmp_path)
+    assert [person.post([]).status_code for person in people] == [200, 410, 200]
     serve.stop()
     assert run("remove", tmp_path / "study.sqlite", "P002", "--yes").status == 0
     assert not any(trace in database_bytes(tmp_path) for trace in traces)

@@ -5,7 +5,7 @@ import { decline } from "./leaving.js";
 import { recall, remember } from "./memory.js";
 import { newSecret } from "./outbox.js";
 import { insist } from "./request.js";
-import { button, choose, end, hasEnded, show } from "./screens.js";
+import { button, choose, end, hasEnded, show, usesTouch } from "./screens.js";
 
 const MOST_KEYS = 1000;
 const WHEN = { weekday: "short", day: "numeric", month: "short", hour: "numeric", minute: "2-digit" };
@@ -31,6 +31,11 @@ export async function enterByGeneralLink() {
   remember("run", joining.key, { key: joining.key, link: `?${link}` });
   await insist("api/join", { ...joining, subject: welcome.subject });
   return hasEnded() ? new Promise(() => {}) : [joining.key, true];
+}
+
+/** Know a run that began elsewhere, so that the general link does not start its owner again. */
+export function rememberRun(key) {
+  if (!recall("run").some((run) => run.key === key)) remember("run", key, { key });
 }
 
 function askId({ title, id_problem }) {
@@ -65,7 +70,7 @@ export async function askConsent({ title, warning, consent, length }, onDecline)
   if (warning) {
     const risk =
       "If flashing or flicker has ever given you a seizure or a migraine, please do not take part.\n\n" +
-      "You can pause the task at any time, with Escape or the Pause button.";
+      `You can stop the task at any time with ${usesTouch() ? "the Pause button" : "Escape"}.`;
     await new Promise((resolve) =>
       show("A warning about flashing", [warning, risk], [button("I understand", resolve), refusal("I will not take part")]),
     );

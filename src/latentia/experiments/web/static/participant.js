@@ -8,7 +8,7 @@
 import { carryOn, interrupt, interruption } from "./attention.js";
 import { checkDevice, isLargeEnough, waitForRoom } from "./checks.js";
 import { byId, copyText, element, sleep } from "./dom.js";
-import { askConsent, enterByGeneralLink, notMe } from "./entry.js";
+import { askConsent, enterByGeneralLink, notMe, rememberRun } from "./entry.js";
 import { decline, deliverDepartures, offerLeaving, offerWithdrawal, returnLink } from "./leaving.js";
 import { forgetRun } from "./memory.js";
 import { Outbox } from "./outbox.js";
@@ -38,6 +38,7 @@ async function visit() {
 
   const [run, outbox] = await Outbox.open(key, fail);
   if (hasEnded()) return outbox.close();
+  if (run.general) rememberRun(key);
   run.lastTrialAt = Date.now() - 1000 * run.since_last_trial;
   if (run.preview) run.title = `Preview: ${run.title}`;
   document.title = run.title;
@@ -133,13 +134,11 @@ async function complete(task, step, justNow) {
 }
 
 function fail(error) {
+  if (error.status === GONE) forgetRun(location.hash.slice(1));
   if (hasEnded()) return;
+  if (error.status === GONE) setFooter("");
   interrupt("unsaved");
   silence();
-  if (error.status === GONE) {
-    forgetRun(location.hash.slice(1));
-    setFooter("");
-  }
   end("This page cannot go on", [error.message]);
 }
 
