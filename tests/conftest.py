@@ -66,7 +66,7 @@ def chromium(program):
 
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
-            executable_path=program("chromium"), args=["--disable-gpu"]
+            executable_path=program("chromium-headless-shell", "chromium"), args=["--disable-gpu"]
         )
         yield browser
         browser.close()

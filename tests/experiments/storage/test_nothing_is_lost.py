@@ -33,7 +33,9 @@ def doomed_server(free_port, eventually):
     @contextmanager
     def start(path):
         process = processes.Process(target=server.serve, args=(path, free_port))
+        inherited = signal.signal(signal.SIGHUP, signal.SIG_DFL)  # the tests may run under nohup
         process.start()
+        signal.signal(signal.SIGHUP, inherited)
         try:
             eventually(answers)
             with Store.reading(path.with_suffix(".sqlite")) as store:
@@ -177,7 +179,7 @@ def test_a_stopped_server_leaves_one_whole_file(
         if how == "SIGKILL":  # which is survived too, a moment after the last trial
             eventually(lambda: not (tmp_path / "study.sqlite-wal").stat().st_size)
         os.kill(process.pid, getattr(signal, how))
-        process.join()
+        eventually(lambda: not process.is_alive())
     if how != "SIGKILL":
         assert sorted(file.name for file in tmp_path.iterdir()) == ["study.sqlite", "study.toml"]
     copy.parent.mkdir()

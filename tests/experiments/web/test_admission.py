@@ -57,16 +57,17 @@ def test_two_people_in_one_browser_each_find_their_own_run(serve, visitor, store
     assert list(client.states()[0]) == ["P001", "P002"]
 
 
-def test_a_failed_check_can_move_to_a_larger_screen_or_be_admitted(serve, visitor, free_port):
+def test_a_failed_check_can_move_to_a_larger_screen_or_be_admitted(
+    serve, visitor, free_port, eventually
+):
     strict = f"[display]\nmin_width = 900\n{TRACKING}[server]\nmax_runs = 1"
     site, client = serve(strict, free_port)
     small, large = visitor(), visitor(device="desktop", size=(1000, 600))
-    for person, subject in ((small, "ann"), (small, "bob")):
-        person.page.goto(f"{site.participant_link}&participant={subject}")
-        person.agree()
-        person.heading("Your screen is not ready")
-        while client.states()[0][subject] != "failed check":
-            person.page.wait_for_timeout(20)
+    for subject in ("ann", "bob"):
+        small.page.goto(f"{site.participant_link}&participant={subject}")
+        small.agree()
+        small.heading("Your screen is not ready")
+        eventually(lambda: set(client.states()[0].values()) == {"failed check"})
 
     site, client = serve(strict.replace("900", "700").replace("runs = 1", "runs = 2"), free_port)
     small.press("Check again")
@@ -74,7 +75,7 @@ def test_a_failed_check_can_move_to_a_larger_screen_or_be_admitted(serve, visito
     small.heading("Instructions")
     large.begin(f"{site.participant_link}&participant=ANN")
     large.until_card("Finished")
-    assert client.states() == ({"ann": "done", "bob": "not started"}, [])
+    eventually(lambda: client.states() == ({"ann": "done", "bob": "not started"}, []))
 
 
 def test_a_missing_id_is_asked_for(serve, visitor):
@@ -133,8 +134,8 @@ def test_new_wording_of_the_consent_is_agreed_to_anew_before_the_first_trial(ser
 def test_only_those_who_finish_or_still_may_fill_the_places(serve, tab, monkeypatch):
     blocks = "[tracking]\nblocks = [{length = 2}, {length = 2, session = 2}]\n"
     site, client = serve(f"{blocks}[server]\nmax_runs = 1")
-    later = 0
-    monkeypatch.setattr(time, "time", lambda real=time.time: real() + later)
+    start, later = time.time(), 0
+    monkeypatch.setattr(time, "time", lambda: start + later)
 
     tab(site, client, "failed").send(tab.device(passed=False))
     tab(site, client, "left").send(tab.flash(0), {"kind": "left", "at": 0})

@@ -80,6 +80,7 @@ def test_a_removed_run_leaves_no_trace_and_its_number_is_not_used_again(
     serve, tab, run, tmp_path, monkeypatch, exported
 ):
     site, client = serve(TRACKING)
+    site.host.store.connection.execute("PRAGMA secure_delete = OFF").fetchall()  # as 0.1.0 could be
     people = [tab(site, client, subject) for subject in (None, "ann-5f3a", None)]
     for number in range(0, 300, 20):  # in turns, so that the runs share pages of the file
         for person, estimate in zip(people, (0.11, 0.654321, 0.11), strict=True):

@@ -1,7 +1,14 @@
 import zipfile
 
+import pytest
+
 MARKUP = "<img src=x onerror=alert(1)>"
 TRACKING = "[tracking]\npay_per_minute = 9\nblocks = [{length = 40}]\n"
+
+
+@pytest.fixture(autouse=True)
+def nobody_seems_away_on_a_slow_machine(monkeypatch):
+    monkeypatch.setattr("latentia.experiments.storage.run._LONGEST_SILENCE", 3600)
 
 
 def row(page, *texts):
@@ -109,6 +116,8 @@ def test_a_report_shows_progress_and_names_the_person_and_the_unit(serve, tab, v
     report.reload(wait_until="commit")
     report.get_by_role("heading", name="Making the report for <i>Ann</i>").wait_for()
     report.get_by_text("s so far").wait_for()
+    while not held:
+        report.wait_for_timeout(10)
     held[0].continue_()
     assert " s " in report.locator(".headline").inner_text()
     assert "<i>Ann</i>" in report.get_by_role("heading", level=1).inner_text()
