@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 
 from latentia.experiments.tasks.threshold.settings import Condition, Threshold
 from latentia.experiments.tasks.threshold.task import ThresholdTask, Trial
+from latentia.experiments.tasks.tracking.pay import block_pay
 from latentia.experiments.tasks.tracking.settings import Block, Tracking
-from latentia.experiments.tasks.tracking.task import Flash, TrackingTask, block_pay
+from latentia.experiments.tasks.tracking.task import Flash, TrackingTask
 from latentia.threshold import Design
 
 

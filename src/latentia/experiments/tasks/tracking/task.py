@@ -13,6 +13,7 @@ from pydantic import Field
 from latentia import tracking
 from latentia.experiments.records import Presented, not_due
 from latentia.experiments.tasks.task import Column, Plan, Task, about
+from latentia.experiments.tasks.tracking.pay import pay_slip, total_pay
 from latentia.experiments.tasks.tracking.settings import Block, Tracking
 from latentia.results import Result
 from latentia.tracking.sequences.problems import START, usual_flashes
@@ -165,39 +166,10 @@ class TrackingTask(Task):
 
     def pay(self, records: Sequence[Flash]) -> float:
         """Return what the participant has earned."""
-        blocks = zip(self.plan, self._cents([record.estimate for record in records]), strict=False)
-        return sum(cents for block, cents in blocks if not block["practice"]) / 100
-
-    def _cents(self, estimates: Sequence[float]) -> list[int]:
-        """Return each block's pay so far. Rounding carries over, so they add up to the total."""
-        per_minute, total, cents = self.settings.pay_per_minute, 0.0, []
-        for block, start, stop in zip(self.plan, self._bounds, self._bounds[1:], strict=False):
-            if start >= len(estimates):
-                break
-            pay = block_pay(estimates[start:stop], block["probability"], block["rate"], per_minute)
-            before = 0 if block["practice"] else total
-            cents.append(round(100 * (before + pay)) - round(100 * before))
-            total += 0 if block["practice"] else pay
-        return cents
+        return total_pay(self.plan, [record.estimate for record in records], self.settings)
 
     def _pay_slip(self) -> list[tuple[str, str]] | None:
-        """Return lines for the blocks of the latest session, any earlier sessions, and the sum."""
-        if not self.pays:
-            return None
-        blocks = list(zip(self.plan, self._cents(self._estimates), strict=False))
-        latest = [each for each in blocks if each[0]["session"] == blocks[-1][0]["session"]]
-        total, today = (sum(c for b, c in some if not b["practice"]) for some in (blocks, latest))
-        lines = [("Earlier sessions", self._money(total - today))] if blocks != latest else []
-        for number, (block, cents) in enumerate(latest, 1):
-            if block["practice"]:
-                unpaid = f"Block {number}, practice (it would have earned {self._money(cents)})"
-                lines.append((unpaid, "unpaid"))
-            else:
-                lines.append((f"Block {number}", self._money(cents)))
-        return [*lines, ("Earned in all", self._money(total))]
-
-    def _money(self, cents: int) -> str:
-        return f"{self.currency}{cents / 100:.2f}"
+        return pay_slip(self.plan, self._estimates, self.settings) if self.pays else None
 
     def table(self, records: Sequence[Flash]) -> pd.DataFrame:
         """Return one row a stored flash, with what was shown and what lay behind it."""
@@ -258,22 +230,6 @@ class TrackingTask(Task):
     def analyse(self, counted: pd.DataFrame) -> Result:
         """Score the tracking."""
         return tracking.score(counted)
-
-
-def block_pay(
-    estimates: Sequence[float], probabilities: Sequence[float], rate: float, per_minute: float
-) -> float:
-    """Return Robinson's pay (Appendices E and F) for the flashes of a block that were tracked.
-
-    It is the pay for the minutes tracked, less the squared error, which is scaled so that a slider
-    left at 0.5 earns nothing. Unlike his meter, it stops at zero.
-    """
-    truth = np.array(probabilities[: len(estimates)])
-    at_rest = np.sum((START - truth) ** 2)
-    if at_rest == 0:
-        return 0.0
-    share = 1 - np.sum((np.array(estimates) - truth) ** 2) / at_rest
-    return float(max(0.0, share) * per_minute * len(estimates) / rate / 60)
 
 
 def _draw_plan(settings: Tracking, seed: int) -> Plan:
