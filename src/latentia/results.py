@@ -28,7 +28,10 @@ class Estimate(NamedTuple):
     note: str = ""
 
 
-def long_table(groups: Iterable[tuple[Labels, Iterable[Estimate]]]) -> pd.DataFrame:
+def long_table(
+    groups: Iterable[tuple[Labels, Iterable[tuple[Any, ...]]]],
+    fields: Sequence[str] = Estimate._fields,
+) -> pd.DataFrame:
     """Stack each group's estimates under its labels (subject, `--by` columns, model, method)."""
     listed = list(groups)
     keys = list(dict.fromkeys(key for labels, _ in listed for key in labels))
@@ -37,7 +40,7 @@ def long_table(groups: Iterable[tuple[Labels, Iterable[Estimate]]]) -> pd.DataFr
         for labels, estimates in listed
         for estimate in estimates
     ]
-    return pd.DataFrame(rows, columns=[*keys, *Estimate._fields])
+    return pd.DataFrame(rows, columns=[*keys, *fields])
 
 
 def group_name(labels: Labels) -> str:
@@ -58,6 +61,13 @@ def rounded(value: float, digits: int = 4) -> str:
     return f"{value:.0f}" if 10**digits <= abs(value) < 1e12 else f"{value:.{digits}g}"
 
 
+def with_interval(value: float, low: float, high: float, digits: int = 3) -> tuple[str, str, str]:
+    """Format a value and its interval, with more digits where they would otherwise look alike."""
+    if 0 < high - low < abs(value) < math.inf:
+        digits = max(digits, min(math.floor(math.log10(abs(value) / (high - low))) + 2, 9))
+    return rounded(value, digits), rounded(low, digits), rounded(high, digits)
+
+
 def as_text(table: pd.DataFrame) -> pd.DataFrame:
     """Round a table for display and drop its empty columns."""
     text = table.map(lambda cell: rounded(cell) if isinstance(cell, float) else str(cell))
@@ -71,9 +81,8 @@ def side_by_side(table: pd.DataFrame, digits: int = 3) -> pd.DataFrame:
     for *labels, quantity, value, low, high in table[
         [*keys, "quantity", "value", "low", "high"]
     ].itertuples(index=False):
-        cell = rounded(value, digits) or "–"
-        if not math.isnan(low):
-            cell += f" [{rounded(low, digits)}, {rounded(high, digits)}]"
+        middle, start, end = with_interval(value, low, high, digits)
+        cell = (middle or "–") + f" [{start}, {end}]" * bool(start)
         rows.setdefault(tuple(labels), dict(zip(keys, labels, strict=True)))[quantity] = cell
     return pd.DataFrame(list(rows.values())).fillna("")
 
@@ -112,6 +121,10 @@ class Result:
         """Return the result in a plain sentence or two."""
         raise NotImplementedError
 
+    def warnings(self) -> tuple[str, ...]:
+        """Return what puts the numbers in doubt. Displays and reports show it by the headline."""
+        return ()
+
     def overview(self) -> Sequence[tuple[str, pd.DataFrame]]:
         """Return the titled tables that people see, which may add summaries across subjects."""
         return [("", self.table())]
@@ -134,7 +147,7 @@ class Result:
             "settings": dict(self.settings),
             "seed": self.seed,
             "sources": self.sources,
-            "notices": self.notices,
+            "notices": [*self.notices, *self.warnings()],
             "table": table or next(iter(self.tables())),
             "rows": rows.astype(object).where(rows.notna(), None).to_dict("records"),
         }
@@ -142,10 +155,12 @@ class Result:
 
     def __repr__(self) -> str:
         blocks = [f"{title}\n{plain_text(table)}".strip("\n") for title, table in self.overview()]
-        return "\n\n".join([*blocks, self.headline()])
+        doubts = "\n".join(f"Warning: {_printable(line)}" for line in self.warnings())
+        return "\n\n".join(filter(None, [*blocks, doubts, _printable(self.headline())]))
 
     def _repr_html_(self) -> str:
-        sentences = [f"<p>{escape(line)}</p>" for line in (self.headline(), *self.notices)]
+        lines = self.headline(), *(f"Warning: {line}" for line in self.warnings()), *self.notices
+        sentences = [f"<p>{escape(line)}</p>" for line in lines]
         tables = [
             f"<h4>{escape(title)}</h4>{as_text(table).to_html(index=False, border=0)}"
             for title, table in self.overview()
@@ -156,13 +171,14 @@ class Result:
 def plain_text(table: pd.DataFrame) -> str:
     """Lay a table out in aligned columns for a terminal."""
     text = as_text(table)
-    # Control characters in a label could rewrite the screen.
-    lines = [
-        ["".join(c if c.isprintable() else " " for c in str(cell)) for cell in line]
-        for line in (text.columns, *text.itertuples(index=False))
-    ]
+    lines = [list(map(_printable, line)) for line in (text.columns, *text.itertuples(index=False))]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+
+
+def _printable(text: object) -> str:
+    # Control characters in a label could rewrite the screen.
+    return "".join(c if c.isprintable() else " " for c in str(text))
 
 
 class _FrozenSettings(Mapping[str, Any]):

@@ -17,7 +17,7 @@ def test_the_command_writes_every_cell_and_figure(run, tmp_path, result, monkeyp
     table = pd.read_csv(tmp_path / "results.csv")
     assert ",".join(table) == "family,sd,trials,repeats,threshold_rms,reaction_rms"
     assert len(table.drop_duplicates(["family", "sd", "trials"])) == len(table) == 23 * 6
-    figures = sorted(path.stem for path in (tmp_path / "figures").iterdir())
+    figures = sorted(path.stem for path in (tmp_path / "figures").glob("figure*"))
     assert figures == [f"figure-{number:02}" for number in (3, *range(5, 14))]
     assert (tmp_path / "wang2022.html").read_text(encoding="utf-8").count("<img") == 10
 

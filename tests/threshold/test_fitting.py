@@ -11,7 +11,7 @@ from scipy import optimize, stats
 
 from latentia import threshold
 from latentia.errors import SettingsError
-from latentia.threshold.estimation import joint
+from latentia.threshold.model.sampling import Chains
 
 LADDER = (1.0, 1.4, 1.8, 2.2, 2.8, 4.5)
 
@@ -32,7 +32,8 @@ def covers(table, quantity, truth):
 
 def test_every_quantity_is_recovered_with_an_interval():
     table = fitted(person(900, (0, *LADDER), family="gamma", lapse_rate=0.05, guess_rate=0.04))
-    truth = dict(zip(joint.QUANTITIES, [2, 0.5, 1, 0.22, 0.05, 0.04], strict=True))
+    truth = {"threshold_median": 2, "threshold_sd": 0.5, "reaction_median": 1, "reaction_sd": 0.22}
+    truth |= {"lapse_rate": 0.05, "guess_rate": 0.04, "reaction_correlation": 0}
     assert list(table.index) == list(truth)
     assert all(covers(table, quantity, value) for quantity, value in truth.items())
     assert table.loc["reaction_median", "high"] - table.loc["reaction_median", "low"] < 0.2
@@ -133,7 +134,7 @@ def test_scattered_blocks_widen_the_interval():
         (lambda t: t.assign(response=0), "every response was no"),
         (lambda t: t[:8], "too few trials"),
         (lambda t: t.assign(response=1 - t.response), "fall with duration"),
-        (lambda t: t.assign(response=np.arange(len(t)) // 6 % 2), "do not rise"),
+        (lambda t: t.assign(response=np.arange(len(t)) // 6 % 2), "no evidence"),
         (lambda t: t[t.duration < 1.5], "above the tested range"),
         (lambda t: t[t.duration > 2.5], "below the tested range"),
         (lambda t: t[t.duration == 2.2], "only one duration"),
@@ -189,7 +190,14 @@ def test_forced_choice_gives_no_reaction_time():
 
 
 def test_chains_that_disagree_are_not_a_fit(monkeypatch):
-    monkeypatch.setattr(joint, "_AGREEING", 1.0)
+    run = Chains.run
+
+    def apart(chains, steps):
+        walk = run(chains, steps)
+        return walk + np.arange(len(walk))[:, None, None] / 10
+
+    monkeypatch.setattr(Chains, "run", apart)
+    monkeypatch.setattr(Chains, "adapt", lambda *_: None)
     table = fitted(person(60).drop(columns="time"))
     assert table["value"].isna().all()
     assert table["note"].str.contains("did not converge").all()
@@ -217,14 +225,14 @@ def test_the_command_keeps_people_apart_and_writes_a_report(run, tmp_path):
     pd.concat(people).to_csv(path := tmp_path / "trials.csv", index=False)
     table = run("threshold", "fit", path, "--format", "csv").table()
     assert list(table) == ["subject", "method", "quantity", "value", "low", "high", "n", "note"]
-    assert table.groupby("subject")["value"].count().to_dict() == {"<b>$1$": 6, "'=1+1": 0}
+    assert table.groupby("subject")["value"].count().to_dict() == {"<b>$1$": 7, "'=1+1": 0}
     for method in "joint", "two-step":
         options = "--method", method, "--report", tmp_path / "report.html", "--format", "json"
         assert json.loads(run("threshold", "fit", path, *options).out)["format"] == 1
         page = (tmp_path / "report.html").read_text(encoding="utf-8")
         assert "&lt;b&gt;$1$" in page
         assert "<b>" not in page
-        assert page.count("<figure>") == (7 if method == "joint" else 4)
+        assert page.count("<figure>") == (8 if method == "joint" else 4)
     before = path.read_bytes()
     assert run("threshold", "fit", path, "--report", path).status == 2
     assert path.read_bytes() == before

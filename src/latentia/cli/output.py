@@ -55,7 +55,7 @@ def present(
             reports.write_report(result, report)
         if figures:
             reports.save_figures(result, figures, figure_format)
-    tell(*result.notices)
+    tell(*result.notices, *([] if format == "table" and table is None else result.warnings()))
     sys.stdout.write(text)
 
 

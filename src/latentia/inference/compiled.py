@@ -14,7 +14,8 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 _OPTIONS = {"nogil": True, "error_model": "numpy"}
 # Reordering sums lets loops use vector instructions; NaN and infinity keep their meaning.
-_REORDER = {"reassoc", "contract", "nsz", "arcp"}
+# A helper is copied into each caller, or the last digits would depend on which was loaded first.
+_VECTOR = _OPTIONS | {"fastmath": {"reassoc", "contract", "nsz", "arcp"}, "forceinline": True}
 
 
 def kernel(function: _Function) -> _Function:
@@ -24,7 +25,17 @@ def kernel(function: _Function) -> _Function:
 
 def vector_kernel(function: _Function) -> _Function:
     """Compile like `kernel`, but let arithmetic be reordered, which changes the last digits."""
-    return _compile(function, _OPTIONS | {"fastmath": _REORDER})
+    return _compile(function, _VECTOR)
+
+
+def inner_kernel(function: _Function) -> _Function:
+    """Compile like `vector_kernel` a function that makes no array, and so counts no references."""
+    return _compile(function, _VECTOR | {"_nrt": False})
+
+
+def inlined_kernel(function: _Function) -> _Function:
+    """Compile a helper into each kernel that calls it, where a call costs more than the work."""
+    return _compile(function, _OPTIONS | {"inline": "always"})
 
 
 def _compile(function: _Function, options: dict[str, Any]) -> _Function:

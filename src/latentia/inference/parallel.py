@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import TypeVar
 
 _Item = TypeVar("_Item")
@@ -23,10 +24,21 @@ def parallel_map(
     """Apply `function` to each item, in order. Threads suffice because kernels release the GIL."""
     if len(items) < 2:
         return [function(item) for item in items]
-    from joblib import cpu_count  # unlike `os`, it keeps to the share that a cluster allots
-
-    pool = ThreadPoolExecutor(cpu_count())
+    pool = ThreadPoolExecutor(cores())
     try:
         return list(with_progress(pool.map(function, items), label, len(items)))
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def cores() -> int:
+    """Return the cores that may be used, which on a cluster are fewer than the computer has."""
+    from joblib import cpu_count
+
+    return int(cpu_count())
+
+
+@cache
+def shared_threads() -> ThreadPoolExecutor:
+    """Return threads that stay, for jobs too short to start their own."""
+    return ThreadPoolExecutor(cores())

@@ -14,8 +14,9 @@ from latentia.errors import LimitError, SettingsError, require, require_choice
 from latentia.files import FilePath
 from latentia.results import Labels
 from latentia.studies.engine.cells import Cell, Study
-from latentia.studies.scenarios.threshold import METHODS, ThresholdScenario
+from latentia.studies.scenarios.threshold import ExperimentScenario, ThresholdScenario
 from latentia.tables.settings import check_settings, load_settings
+from latentia.threshold.simulation.conditions import Conditions
 from latentia.threshold.simulation.people import Population, Range, read_reaction_times
 from latentia.threshold.simulation.sessions import DesignSettings
 
@@ -32,18 +33,39 @@ _OneOrMore = Annotated[
 ]
 _Choices = dict[str, Any]
 
-_TEXT, _NUMBER, _WHOLE = "text", "a number", "a whole number"
+_TEXT, _NUMBER, _WHOLE, _TRUTH = "text", "a number", "a whole number", "true or false"
 _VALUE, _NUMBERS = "a number or a range such as {low = 1, high = 4}", "a list of numbers"
 _KINDS = {
     ("threshold", "people"): {
         **dict.fromkeys(["family", "reaction", "reaction_file"], _TEXT),
         **dict.fromkeys(["threshold_median", "threshold_sd", "relative_sd"], _VALUE),
         **dict.fromkeys(["reaction_median", "reaction_ratio", "reaction_sd"], _VALUE),
-        **dict.fromkeys(["lapse_rate", "guess_rate"], _NUMBER),
+        **dict.fromkeys(["lapse_rate", "guess_rate", "reaction_correlation", "drift"], _NUMBER),
+        **dict.fromkeys(["persistence", "noise_persistence", "offset_cue"], _NUMBER),
+        **dict.fromkeys(["axis", "guess_timing"], _TEXT),
+        "alternatives": _WHOLE,
+    },
+    ("threshold", "conditions"): {
+        "subjects": _WHOLE,
+        "paired": _TRUTH,
+        **dict.fromkeys(["difference", "between_sd", "effect_sd"], _NUMBER),
+        **dict.fromkeys(
+            ["reaction_difference", "reaction_between_sd", "reaction_effect_sd"], _NUMBER
+        ),
+        **dict.fromkeys(
+            ["second_threshold_sd", "second_relative_sd", "second_reaction_sd"], _VALUE
+        ),
+        **dict.fromkeys(
+            ["second_lapse_rate", "second_guess_rate", "second_reaction_correlation"], _NUMBER
+        ),
+        **dict.fromkeys(["second_persistence", "second_noise_persistence"], _NUMBER),
+        "second_family": _TEXT,
     },
     ("threshold", "design"): {
         "design": _TEXT,
-        "durations": _NUMBERS,
+        **dict.fromkeys(["durations", "levels"], _NUMBERS),
+        **dict.fromkeys(["lowest", "highest", "step"], _NUMBER),
+        "down": _WHOLE,
         **dict.fromkeys(["shortest", "longest", "catch_rate", "window"], _NUMBER),
         "known_guess_rate": _NUMBER,
     },
@@ -56,9 +78,10 @@ _KINDS = {
     },
 }
 # The key that always labels a cell, with its default.
-_MAIN = {
+_MAIN: dict[tuple[str, str], _Choices] = {
     ("threshold", "people"): {"family": "weibull"},
     ("threshold", "design"): {"design": "threshold"},
+    ("threshold", "conditions"): {"subjects": 12},
     ("tracking", "people"): {"model": "step-hold"},
     ("tracking", "design"): {"problem": "hazard"},
 }
@@ -77,9 +100,11 @@ class Spec(BaseModel):
     trials: _OneOrMore[Annotated[int, Field(ge=2, le=MOST_TRIALS)]]
     methods: _OneOrMore[str] | None = None
     model_recovery: bool = False
+    rough: bool = False
     errors: Literal["relative", "absolute"] = "relative"
     people: _OneOrMore[_Choices] = [{}]
     design: _OneOrMore[_Choices] = [{}]
+    conditions: _OneOrMore[_Choices] | None = None
 
 
 def read_study(source: FilePath | Mapping[str, Any], beliefs: Sequence[Any] = ()) -> Study:
@@ -101,6 +126,17 @@ def keys_of(paradigm: str, section: str) -> list[str]:
 def _study(spec: Spec, folder: Path, sources: tuple[str, ...], beliefs: Sequence[Any]) -> Study:
     people = _crossed(spec.people, spec.paradigm, "people")
     designs = _crossed(spec.design, spec.paradigm, "design")
+    require(
+        spec.paradigm == "threshold" or not (spec.conditions or spec.rough),
+        "conditions and rough belong to threshold studies.",
+    )
+    if spec.conditions:
+        experiments = _crossed(spec.conditions, spec.paradigm, "conditions")
+        _limit_cells(len(experiments) * len(designs))
+        designs = [
+            ({**how, **what}, design | {"conditions": conditions})
+            for (how, design), (what, conditions) in product(designs, experiments)
+        ]
     _limit_cells(len(people) * len(designs))
     trials = tuple(sorted(set(spec.trials)))
     default = "joint" if spec.paradigm == "threshold" else "same"
@@ -111,7 +147,8 @@ def _study(spec: Spec, folder: Path, sources: tuple[str, ...], beliefs: Sequence
     defaults = [person["model"] for _, person in people] if spec.model_recovery else [default]
     methods = tuple(dict.fromkeys(spec.methods or defaults))
     # Keys that format 1 lacked are listed only when used, so that saved progress still matches.
-    settings = spec.model_dump(exclude={"seed", *["model_recovery"] * (not spec.model_recovery)})
+    unused = {key for key in ("model_recovery", "rough", "conditions") if not getattr(spec, key)}
+    settings = spec.model_dump(exclude={"seed", *unused})
     options: _Choices = {"model_recovery": spec.model_recovery}
     if beliefs:
         from latentia.studies.scenarios.tracking import own_beliefs
@@ -122,13 +159,12 @@ def _study(spec: Spec, folder: Path, sources: tuple[str, ...], beliefs: Sequence
     recorded = cache(read_reaction_times)
 
     def threshold_scenario(person: _Choices, design: _Choices) -> ThresholdScenario:
-        for method in methods:
-            require_choice("method", method, METHODS)
         person = dict(person)
         if "reaction_file" in person:
             person["recorded"] = recorded(folder / person.pop("reaction_file"))
-        population = Population(**person)
-        return ThresholdScenario(population, DesignSettings(**design).suited_to(population))
+        scenario = _threshold_scenario(Population(**person), dict(design), spec.rough)
+        scenario.require_usable(methods)
+        return scenario
 
     cells = []
     for (stream, (who, person)), (how, design) in product(enumerate(people), designs):
@@ -144,11 +180,25 @@ def _study(spec: Spec, folder: Path, sources: tuple[str, ...], beliefs: Sequence
         tuple(cells),
         spec.repeats,
         spec.seed,
-        spec.errors == "relative",
+        # A linear axis has no true zero for errors to be relative to.
+        spec.errors == "relative" and all(person.get("axis") != "linear" for _, person in people),
         settings | {"trials": list(trials), "methods": list(methods)},
         (*sources, *map(str, files)),
         tuple(hashlib.sha256(file.read_bytes()).hexdigest() for file in files),
     )
+
+
+def _threshold_scenario(population: Population, design: _Choices, rough: bool) -> ThresholdScenario:
+    given = dict(design.pop("conditions", {}))
+    settings = DesignSettings(**design).suited_to(population)
+    if not given:
+        return ThresholdScenario(population, settings, rough)
+    subjects = given.pop("subjects")
+    second = {
+        k.removeprefix("second_"): given.pop(k) for k in list(given) if k.startswith("second_")
+    }
+    conditions = Conditions(**given, second=second)
+    return ExperimentScenario(population, settings, rough, conditions=conditions, subjects=subjects)
 
 
 def _tracking_scenario(
@@ -213,6 +263,9 @@ def _checked(key: str, option: Any, kind: str) -> Any:
     elif kind == _TEXT:
         if isinstance(option, str):
             return option
+    elif kind == _TRUTH:
+        if isinstance(option, bool):
+            return option
     elif _numbers([option]) and (kind != _WHOLE or isinstance(option, int)):
         return option
     raise SettingsError(f"{key} must be {kind}, not {option!r}.")
@@ -225,7 +278,13 @@ def _numbers(items: Iterable[Any]) -> bool:
 def _label(value: Any) -> str:
     if isinstance(value, tuple):
         return (" to " if isinstance(value, Range) else " ").join(map(_label, value))
-    return value if isinstance(value, str) else f"{value:.12g}"
+    return (
+        str(value).lower()
+        if isinstance(value, bool)
+        else value
+        if isinstance(value, str)
+        else f"{value:.12g}"
+    )
 
 
 def _limit_cells(count: int) -> None:

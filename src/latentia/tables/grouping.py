@@ -24,7 +24,7 @@ from latentia.tables.roles.parts import IDENTITIES
 from latentia.tables.table import Table
 from latentia.tables.values.numbers import numbers
 
-_RESULT_COLUMNS = (*Estimate._fields, "model", "method")
+_RESULT_COLUMNS = (*Estimate._fields, "model", "method", "term", "comparison", "chain", "draw")
 
 
 def identities(table: Table) -> dict[str, Factor]:

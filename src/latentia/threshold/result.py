@@ -1,21 +1,31 @@
 """What `threshold.fit` returns."""
 
-import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from latentia.results import Estimate, Labels, Result, long_table, rounded, side_by_side
-from latentia.threshold import comparison
+from latentia.errors import require
+from latentia.inference.parallel import parallel_map
+from latentia.inference.population import Formula
+from latentia.inference.priors import Priors
+from latentia.results import Estimate, Labels, Result, long_table
+from latentia.threshold import display
 from latentia.threshold.data.trials import Trials
-from latentia.threshold.estimation.diagnostics import diagnose
+from latentia.threshold.estimation import sensitivity
+from latentia.threshold.estimation.curve_comparison import compare_curves
 from latentia.threshold.estimation.joint import JointFit
+from latentia.threshold.estimation.quantities import Questions
+from latentia.threshold.estimation.study import Study, fit_study, fit_summaries
 from latentia.threshold.estimation.two_step import TwoStepFit
+from latentia.threshold.model.landmarks import graded
+from latentia.threshold.model.parameters import Assumptions
 from latentia.threshold.model.posterior import Posterior
 
-_MEDIANS = {"threshold_median": "threshold", "reaction_median": "reaction time"}
+_NO_STUDY = "needs a threshold from two people or conditions"
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,114 +44,209 @@ class Group:
     @property
     def timed_posterior(self) -> Posterior | None:
         """The posterior, if times went into it."""
-        return self.posterior if self.posterior and self.posterior.model.timed else None
+        return self.posterior if self.posterior and self.posterior.scale.timed else None
 
     @property
     def seen(self) -> Trials:
         """The trials as the fit took them: late responses censored, unusable times dropped."""
         return self.fit.trials if isinstance(self.fit, JointFit) else self.trials
 
+    @property
+    def checks(self) -> tuple[Estimate, ...]:
+        """The checks of fit, drift and convergence."""
+        return self.fit.checks if isinstance(self.fit, JointFit) else ()
+
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class ThresholdFit(Result):
-    """Tables: `estimates` (the default), `population`, `contrasts` and `diagnostics`."""
+    """Each group's own fit, and the study's population model, which is fitted on first use.
+
+    Its tables are `estimates` (the default), `people`, `population`, `contrasts`, `effects`,
+    `diagnostics`, `priors`, `curves` and `sensitivity`.
+
+    Attributes
+    ----------
+    stimulus, unit
+        The name of the column of durations or levels, and its unit if that is known.
+    """
 
     command = "threshold fit"
 
     groups: tuple[Group, ...]
+    assumptions: Assumptions
+    questions: Questions
+    formula: Formula | None = None
+    stimulus: str = "duration"
     unit: str = ""
 
     def tables(self) -> Mapping[str, Callable[[], pd.DataFrame]]:
         return {
-            "estimates": lambda: self._labelled([(k, e.values()) for k, e in self._estimates]),
-            "population": lambda: self._labelled(self._populations),
-            "contrasts": lambda: self._labelled(comparison.contrasts(self._estimates)),
-            "diagnostics": lambda: self._labelled(self._diagnostics),
+            "estimates": lambda: self._long(
+                (g.labels, g.fit.estimates.values()) for g in self.groups
+            ),
+            "people": self._people,
+            "population": lambda: self._of_study("population"),
+            "contrasts": lambda: self._of_study("contrasts"),
+            "effects": lambda: self._of_study("effects"),
+            "diagnostics": lambda: self._long(
+                (g.labels, g.checks) for g in self.groups if g.checks
+            ),
+            "priors": self._priors,
+            "curves": lambda: self._curves,
+            "sensitivity": self._sensitivity,
         }
 
     def overview(self) -> Sequence[tuple[str, pd.DataFrame]]:
-        table = self.table().drop(columns="method")
-        if len(self.groups) == 1:
-            return [("", table)]
-        measured = table.groupby("quantity")["value"].transform("count") > 0
-        shown = [("Estimates [95% interval]", side_by_side(table[measured | ~measured.any()]))]
-        if len(notes := self.notes()):
-            shown.append(("Notes", notes))
-        for name, title in (
-            ("population", "Population (geometric mean over people)"),
-            ("contrasts", "Contrasts (second condition less, or over, the first)"),
-        ):
-            summary = (
-                self.table(name).drop(columns="method", errors="ignore").dropna(subset="value")
-            )
-            if len(summary):
-                shown.append((title, summary))
-        return shown
-
-    def notes(self) -> pd.DataFrame:
-        """Return each distinct note once, with the quantities and groups that it concerns."""
-        concerns: dict[tuple[str, str], list[str]] = {}
-        for labels, estimates in self._estimates:
-            for note in dict.fromkeys(e.note for e in estimates.values() if e.note):
-                names = [name for name, e in estimates.items() if e.note == note]
-                which = "all" if len(names) == len(estimates) else ", ".join(names)
-                concerns.setdefault((which, note), []).append("/".join(labels.values()))
-        rows = [
-            (which, "all" if len(who) == len(self.groups) else _first_few(who), note)
-            for (which, note), who in concerns.items()
-        ]
-        return pd.DataFrame(rows, columns=["quantities", "groups", "note"])
+        return display.overview(self)
 
     def headline(self) -> str:
-        estimates = [e for _, e in self._estimates]
-        fitted = sum(not math.isnan(e["threshold_median"].value) for e in estimates)
-        if not fitted:
-            return f"No threshold could be estimated: {estimates[0]['threshold_median'].note}."
-        if len(estimates) == 1:
-            sentence = self._medians(estimates[0], "The")
-            reaction = estimates[0]["reaction_median"]
-            if math.isnan(reaction.value) and self.groups[0].trials.timed.any():
-                sentence += f" There is no reaction time: {reaction.note}."
-            return sentence
-        sentence = f"A threshold was estimated for {fitted} of {len(estimates)} groups."
-        if len(self._populations) <= 4:
-            for labels, summary in self._populations:
-                where = f"In {', '.join(labels.values())}, the" if labels else "The"
-                sentence += " " + self._medians(
-                    {e.quantity: e for e in summary}, f"{where} typical"
-                )
-        return sentence.rstrip()
+        return display.headline(self)
 
-    def _medians(self, estimates: Mapping[str, Estimate], opening: str) -> str:
-        clauses = []
-        for name, words in _MEDIANS.items():
-            _, value, low, high, *_ = estimates[name]
-            if not math.isnan(value):
-                clause = f"median {words} is {rounded(value, 3)} {self.unit}".rstrip()
-                if not math.isnan(low):
-                    clause += f" (95% interval {rounded(low, 3)} to {rounded(high, 3)})"
-                clauses.append(clause)
-        return f"{opening} {', and the '.join(clauses)}." if clauses else ""
+    def warnings(self) -> tuple[str, ...]:
+        study = vars(self).get("study")  # a table of single fits does not wait for the study's
+        return display.warnings(self) + (study.fit.notices if study else ())
 
-    def _labelled(self, rows: Sequence[tuple[Labels, Iterable[Estimate]]]) -> pd.DataFrame:
+    @cached_property
+    def study(self) -> Study | None:
+        """The population model; None if fewer than two groups bear on a threshold."""
+        seed = self.seed or 0
+        joint = [(g.labels, g.fit) for g in self.groups if isinstance(g.fit, JointFit)]
+        if joint and not self.assumptions.constant_reaction:
+            return fit_study(joint, self.assumptions, self.questions, self.formula, seed)
+        return fit_summaries([(g.labels, g.fit.estimates) for g in self.groups], self.formula, seed)
+
+    def population_prior(self) -> Priors:
+        """Return what this study predicts of a new person, as a `prior` for a design or a fit."""
+        study = self._curves_of_study()
+        require(
+            len({group.labels.get("subject") for group in self.groups}) > 2,
+            "A prior from a pilot needs three people or more, to show how people differ.",
+        )
+        return study.in_users_unit(study.fit.new_person)
+
+    def predict(
+        self, stimuli: ArrayLike | None = None, *, population: bool = False
+    ) -> pd.DataFrame:
+        """Return the chance of a yes, lapses and guesses included, with its 95% band.
+
+        Parameters
+        ----------
+        stimuli
+            Durations or levels; by default 100 across the tested range.
+        population
+            Give each condition's typical person in place of each group's own fit.
+        """
+        persistence = self.settings["persistence"]
+        if stimuli is None:
+            tested = graded(Trials.joined(g.trials for g in self.groups), self.assumptions.axis)
+            spaced = np.geomspace if self.assumptions.axis == "log" else np.linspace
+            stimuli = spaced(tested.stimulus.min(), tested.stimulus.max(), 100) - persistence
+        at = np.ravel(stimuli).astype(float)
+        require(
+            len(at) and not np.isnan(at).any(), "Give one stimulus or more, all of them numbers."
+        )
+        parts = []
+        for labels, posterior, _ in self._posteriors(population):
+            chances = posterior.thinned(600).chance_of_yes(at + persistence * (at > 0))
+            value, low, high = np.quantile(chances, [0.5, 0.025, 0.975], axis=0)
+            columns = {self.stimulus: at, "value": value, "low": low, "high": high}
+            parts.append(pd.DataFrame({**labels, **columns}))
+        return pd.concat(parts, ignore_index=True)
+
+    def draws(self, *, population: bool = False) -> pd.DataFrame:
+        """Return posterior draws: a row for each group, `chain` and `draw`, a column a quantity.
+
+        With `population`, the rows are each condition's typical person. What a group's table
+        withholds is empty here too.
+        """
+        parts = []
+        for labels, posterior, chains in self._posteriors(population):
+            chain, draw = np.divmod(
+                np.arange(len(posterior.values)), len(posterior.values) // chains
+            )
+            values = self.questions.draws(posterior.thinned(len(posterior.values)))
+            parts.append(pd.DataFrame({**labels, "chain": chain, "draw": draw, **values}))
+        draws, keys = pd.concat(parts, ignore_index=True), list(labels)
+        table = self.table("population" if population else None)
+        for _, row in table[table["value"].isna() & table["quantity"].isin(draws)].iterrows():
+            draws.loc[(draws[keys] == row[keys]).all(axis=1), row["quantity"]] = np.nan
+        return draws
+
+    def _posteriors(self, population: bool) -> list[tuple[Labels, Posterior, int]]:
+        if population:
+            study = self._curves_of_study()
+            chains = study.fit.typical_values.shape[1]
+            return [(c, study.typical(i), chains) for i, c in enumerate(study.fit.conditions)]
+        fits = [(g.labels, g.fit) for g in self.groups if isinstance(g.fit, JointFit)]
+        found = [(labels, fit.posterior, fit.chains) for labels, fit in fits if fit.posterior]
+        require(found, "No group has a posterior: all are withheld, or the method is two-step.")
+        return found
+
+    def _curves_of_study(self) -> Study:
+        study = self.study
+        require(
+            study and study.scale and study.fit.population["value"].notna().any(),
+            "This needs a population model of the curves: the joint method with a random reaction "
+            "time, and thresholds from two people or more.",
+        )
+        assert study is not None
+        return study
+
+    def _long(self, rows: Iterable[tuple[Labels, Iterable[Estimate]]]) -> pd.DataFrame:
         return long_table(({**labels, "method": self.settings["method"]}, e) for labels, e in rows)
 
-    @property
-    def _estimates(self) -> comparison.Fits:
-        return [(group.labels, group.fit.estimates) for group in self.groups]
+    def _of_study(self, name: str) -> pd.DataFrame:
+        if self.study is None:
+            apart = ({k: v for k, v in g.labels.items() if k != "subject"} for g in self.groups)
+            conditions = (
+                {tuple(c.items()): c for c in apart}.values() if name == "population" else ()
+            )
+            rows = [Estimate(quantity, note=_NO_STUDY) for quantity in self.groups[0].fit.estimates]
+            return self._long((condition, rows) for condition in conditions)
+        table: pd.DataFrame = getattr(self.study.fit, name).copy()
+        table.insert(table.columns.get_loc("quantity"), "method", self.settings["method"])
+        return table
+
+    def _people(self) -> pd.DataFrame:
+        """Take each row of the default table from the study, where the study estimates it."""
+        found, width = {}, len(self.groups[0].labels)
+        for row in self.study.fit.people.itertuples(index=False) if self.study else ():
+            found[row[: width + 1]] = Estimate(*row[width:])
+
+        def within_study(group: Group) -> Iterable[Estimate]:
+            for name, own in group.fit.estimates.items():
+                yield found.get((*group.labels.values(), name), own)._replace(n=own.n)
+
+        return self._long((group.labels, within_study(group)) for group in self.groups)
+
+    def _priors(self) -> pd.DataFrame:
+        fits = [(g.labels, g.fit.priors) for g in self.groups if isinstance(g.fit, JointFit)]
+        parts = [priors.table().assign(**labels) for labels, priors in fits if priors]
+        require(parts, "No group has priors: all are withheld, or the method is two-step.")
+        table = pd.concat(parts, ignore_index=True)
+        return table[[*self.groups[0].labels, *table.columns.drop(list(self.groups[0].labels))]]
 
     @cached_property
-    def _populations(self) -> comparison.Rows:
-        return comparison.populations(self._estimates)
+    def _curves(self) -> pd.DataFrame:
+        def compared(group: Group) -> dict[str, list[Estimate]]:
+            return compare_curves(group.seen, self.assumptions, self.seed or 0)
 
-    @cached_property
-    def _diagnostics(self) -> comparison.Rows:
-        return [
-            (group.labels, diagnose(group.seen, group.posterior))
-            for group in self.groups
-            if group.posterior
-        ]
+        found = parallel_map(compared, self.groups, "Comparing curves")
+        return long_table(
+            ({**group.labels, "model": curve}, rows)
+            for group, curves in zip(self.groups, found, strict=True)
+            for curve, rows in curves.items()
+        )
 
-
-def _first_few(names: list[str]) -> str:
-    return ", ".join(names[:4]) + (f" and {len(names) - 4} more" if len(names) > 4 else "")
+    def _sensitivity(self) -> pd.DataFrame:
+        caught = [group for group in self.groups if sensitivity.has_catch_trials(group.trials)]
+        require(
+            caught and not self.assumptions.forced_choice,
+            "d′ and the criterion need a yes/no task with catch trials, at a stimulus of 0.",
+        )
+        persistence = self.settings["persistence"]
+        return long_table(
+            ({**group.labels, self.stimulus: f"{stimulus - persistence:.6g}"}, rows)
+            for group in caught
+            for stimulus, rows in sensitivity.by_stimulus(group.trials)
+        )

@@ -1,45 +1,50 @@
 """The report of `threshold fit`."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import partial, update_wrapper
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from latentia import __version__
+from latentia.reports import population
 from latentia.reports.gallery import MOST_PANELS, Panel, gallery
 from latentia.reports.page import Chart, Page, Part, Section
-from latentia.reports.style import BLUE, VERMILION, panels
+from latentia.reports.style import COLOURS, log_scale, panels
+from latentia.reports.threshold import methods
 from latentia.reports.threshold import panels as threshold_panels
 from latentia.results import side_by_side
+from latentia.threshold.data.trials import Trials
+from latentia.threshold.display import main_quantities
+from latentia.threshold.estimation.study import Study
+from latentia.threshold.model.landmarks import graded
 from latentia.threshold.result import Group, ThresholdFit
 
 _MOST_VECTOR_PANELS = 12
-_CURVES = {
-    "flexible": "a flexible",
-    "weibull": "a Weibull",
-    "lognormal": "a log-normal",
-    "normal": "a normal",
-    "logistic": "a logistic",
-}
+_MOST_CURVES = 40  # of single people, behind the population's
 
 
 def page(result: ThresholdFit) -> Page:
     """Lay out the estimates, the fits over the data, the checks and a methods paragraph."""
     unit = result.unit or "unit of the data"
-    duration, time = f"Duration ({unit})", f"Time from onset ({unit})"
-    chart = partial(_chart, result)
+    duration, time = _stimulus_label(result), f"Time from onset ({unit})"
+    chart, timed = partial(_chart, result), result.assumptions.axis == "duration"
     sections = [Section(title or "Estimates", [table]) for title, table in result.overview()]
     if len(result.groups) > 1:
-        caption = "Each group's medians, with 95% intervals where the method has them."
-        forest = Chart("medians", caption, partial(_medians, result, unit))
-        sections[0] = Section(sections[0].title, [*sections[0].parts, forest])
+        caption = "Each group's own estimates, with 95% intervals where the method has them."
+        forest = Chart("medians", caption, partial(_medians, result))
+        own = [Section(sections[0].title, [*sections[0].parts, forest])]
+        own += [section for section in sections if section.title == "Notes"]
+        sections = [*_study(result), *reversed(sections[len(own) :]), *own]
     parts: dict[str, list[Part]] = {
         "Responses": chart(
-            threshold_panels.curve,
+            update_wrapper(
+                partial(threshold_panels.curve, axis=result.assumptions.axis),
+                threshold_panels.curve,
+            ),
             duration,
-            "Share of yes responses",
-            "The fitted curve, lapses and guesses included, over responses grouped by duration.",
+            _share_label(result),
+            "The fitted curve, lapses and guesses included, over responses grouped by stimulus.",
         )
         + chart(
             threshold_panels.sequence, "Trial", duration, "The trials in the order of the run."
@@ -61,8 +66,10 @@ def page(result: ThresholdFit) -> Page:
             f"Threshold or reaction time ({unit})",
             "Density",
             "The inferred distributions with 95% bands. Beyond the longest trial the threshold's "
-            "shape is assumed. A nearly constant reaction time is a vertical line.",
-        ),
+            "shape is assumed. A nearly constant reaction time is a vertical line. "
+            + methods.REACTION_TIME,
+        )
+        * timed,
         "Goodness of fit and drift": _checks(result)
         + chart(
             threshold_panels.drift,
@@ -71,10 +78,12 @@ def page(result: ThresholdFit) -> Page:
             "Running means over a fifth of the trials. A line that stays outside the band shows "
             "learning or fatigue.",
         ),
-        "Methods": [_methods(result)],
+        "Methods": list(methods.paragraphs(result)),
     }
     sections += [Section(title, content) for title, content in parts.items() if content]
-    return Page("Threshold and reaction time", sections)
+    return Page(
+        "Threshold and reaction time" if timed else f"Threshold in {result.stimulus}", sections
+    )
 
 
 def _chart(
@@ -97,82 +106,111 @@ def _checks(result: ThresholdFit) -> list[Part]:
     table = result.table("diagnostics").drop(columns="method", errors="ignore")
     if table.empty:
         return []
-    flagged = table[table["note"] != ""]
+    flagged, checks = table[table["note"] != ""], table["quantity"].str.endswith(("_p", "_drift"))
     return [
         "A p value below 0.01 means that the model misdescribes the responses or the times. A "
         "drift is the correlation of the residuals with trial order. By chance alone, about one "
-        f"check in a hundred is flagged; here {len(flagged)} of {len(table)} are.",
+        f"check in a hundred is flagged; here {len(flagged)} of {checks.sum()} are. "
+        "R-hat (r_hat) and the effective sample size (ess) describe the sampling of the medians.",
         *([flagged] if len(flagged) else []),
-        side_by_side(table, digits=2),
+        side_by_side(table, digits=3),
     ]
 
 
-def _medians(result: ThresholdFit, unit: str) -> Figure:
+def _study(result: ThresholdFit) -> list[Section]:
+    study = result.study
+    if not study or study.fit.population["value"].isna().all():
+        return []
+    curves = partial(_curves, result, study) if study.scale else None
+    caption = (
+        "Curves are each condition's typical person, with 95% bands, over people's own. "
+        * bool(curves)
+    )
+    draw = partial(population.study_figure, study.fit, result.table(), _titles(result), curves)
+    return [Section("The study", [Chart("study", caption + population.CAPTION, draw)])]
+
+
+def _curves(result: ThresholdFit, study: Study, axes: Axes) -> None:
+    known = result.assumptions
+    typical = [study.typical(index).thinned(400) for index in range(len(study.fit.conditions))]
+    tested = graded(Trials.joined(group.trials for group in result.groups), known.axis).stimulus
+    low, high = np.quantile(tested, [0.005, 0.995])
+    # Adaptive runs open with a few trials far from the curves.
+    ends = np.array([[np.median(each.threshold_at(p)) for p in (0.003, 0.997)] for each in typical])
+    margin = 0.35 * np.ptp(np.log(ends) if known.axis == "log" else ends)
+    if known.axis == "log":
+        x = np.geomspace(
+            max(low, ends.min() / np.exp(margin)), min(high, ends.max() * np.exp(margin)), 120
+        )
+        log_scale(axes, "x")
+    else:
+        x = np.linspace(max(low, ends.min() - margin), min(high, ends.max() + margin), 120)
+    for index, (condition, posterior) in enumerate(zip(study.fit.conditions, typical, strict=True)):
+        colour = population.colour_of(index)
+        own = [g.posterior for g in result.groups if condition.items() <= g.labels.items()]
+        for person in [each for each in own if each][:_MOST_CURVES]:
+            axes.plot(
+                x,
+                person.thinned(30).chance_of_yes(x).mean(axis=0),
+                color=colour,
+                linewidth=0.5,
+                alpha=0.3,
+            )
+        below, middle, above = np.quantile(posterior.chance_of_yes(x), [0.025, 0.5, 0.975], axis=0)
+        axes.fill_between(x, below, above, color=colour, alpha=0.25, linewidth=0)
+        axes.plot(
+            x,
+            middle,
+            color=colour,
+            linewidth=2.2,
+            label=population.condition_name(condition),
+            zorder=3,
+        )
+    axes.set(xlabel=_stimulus_label(result), ylabel=_share_label(result), xlim=x[[0, -1]])
+    axes.set_ylim(max((known.guess_rate or 0) * known.forced_choice - 0.1, -0.02), 1.02)
+    if len(typical) > 1:
+        axes.legend(
+            title=", ".join(study.fit.conditions[0]),
+            loc="upper right" if study.falling else "upper left",
+        )
+
+
+def _medians(result: ThresholdFit) -> Figure:
     groups = result.groups[:MOST_PANELS]
-    shown = [("threshold_median", "threshold", BLUE)]
-    if any(group.fit.estimates["reaction_median"].value > 0 for group in groups):
-        shown.append(("reaction_median", "reaction time", VERMILION))
-    figure, axes = panels(1, len(shown), height=0.9 + 0.15 * len(groups), sharey=True)
+    titles = _titles(result)
+    shown = [n for n in titles if any(not np.isnan(g.fit.estimates[n].value) for g in groups)]
+    figure, axes = panels(1, len(shown) or 1, height=0.9 + 0.15 * len(groups), sharey=True)
     rows = np.arange(len(groups))
-    for plot, (quantity, words, colour) in zip(axes, shown, strict=True):
+    for plot, quantity, colour in zip(axes, shown, COLOURS, strict=False):
         value, low, high = np.transpose([group.fit.estimates[quantity][1:4] for group in groups])
         plot.hlines(rows, low, high, color=colour)
         plot.plot(value, rows, "o", color=colour, markersize=4)
-        plot.set(xlabel=f"Median {words} ({unit})", ylim=(len(groups) - 0.4, -0.6))
+        plot.set(xlabel=titles[quantity], ylim=(len(groups) - 0.4, -0.6))
         plot.grid(axis="x", alpha=0.3)
     names = [", ".join(group.labels.values())[-40:] for group in groups]
     axes[0].set_yticks(rows, names, size=8)
     return figure
 
 
-def _methods(result: ThresholdFit) -> str:
-    settings, groups = result.settings, result.groups
-    opening = (
-        f"We analysed {sum(g.trials.size for g in groups):,} trials with Latentia {__version__}"
+def _titles(result: ThresholdFit) -> dict[str, str]:
+    brief = {"point of subjective equality": "PSE", "just-noticeable difference": "JND"}
+    titles = {}
+    for name, words in main_quantities(result).items():
+        for long, short in brief.items():
+            words = words.replace(long, short)
+        titles[name] = _with_unit(words, result.unit)
+    return titles
+
+
+def _stimulus_label(result: ThresholdFit) -> str:
+    return _with_unit(
+        result.stimulus + " plus persistence" * bool(result.settings["persistence"]), result.unit
     )
-    opening += f", fitting each of {len(groups)} groups separately." if len(groups) > 1 else "."
-    lag = f" A device lag of {settings['lag']:g} was taken off all times." * bool(settings["lag"])
-    if settings["method"] == "two-step":
-        return (
-            f"{opening} Following Wang et al. (2022, doi:10.4236/jamp.2022.1011220), the median "
-            "threshold was the maximum-likelihood estimate from the responses under a Weibull "
-            "distribution with shape 2.5. Where times allowed, a constant reaction time and the "
-            f"Weibull's shape were then estimated from them by maximum likelihood.{lag}"
-        )
-    timed = sum(group.timed_posterior is not None for group in groups)
-    text = [opening]
-    if timed:
-        curve = settings["curve"] or "flexible"
-        reaction = "a constant" if settings["reaction"] == "constant" else "a skewed random"
-        text.append(
-            "Extending the model of Wang et al. (2022, doi:10.4236/jamp.2022.1011220), a response "
-            "was taken to occur when a random threshold fell short of the stimulus duration, at "
-            f"that threshold plus {reaction} reaction time. Responses and times were fitted in one "
-            f"likelihood, with {_CURVES[curve]} threshold distribution and a small share of stray "
-            f"times.{lag}"
-        )
-        if any(np.isfinite(group.trials.window).any() for group in groups):
-            text.append("Responses later than the response window were treated as censored.")
-    if timed < len(groups):
-        where = "Where there were no usable times, a" if timed else "A"
-        curve = _CURVES[settings["curve"] or "weibull"].split(" ", 1)[1]
-        text.append(f"{where} {curve} psychometric function was fitted to the responses.")
-        if any(group.posterior and group.posterior.model.blocked for group in groups):
-            text.append("Blocks of counts were beta-binomial, to allow for overdispersion.")
-    guess, lapse = (
-        "estimated" if settings[rate] is None else f"fixed at {settings[rate]:g}"
-        for rate in ("guess_rate", "lapse_rate")
-    )
-    summary = "medians (means for a constant reaction time)"
-    text.append(
-        f"The guess rate was {guess} and the lapse rate was {lapse}; thresholds refer to the "
-        "distribution with both removed. We report posterior "
-        f"{summary if timed and settings['reaction'] == 'constant' else 'medians'} and central 95% "
-        "credible intervals from Markov chain Monte Carlo, under Latentia's default priors."
-    )
-    if len(groups) > 1:
-        text.append(
-            "Population values and contrasts are random-effects means that weigh each person by "
-            "their uncertainty."
-        )
-    return " ".join(text)
+
+
+def _share_label(result: ThresholdFit) -> str:
+    return "Share correct" if result.assumptions.forced_choice else "Share of yes responses"
+
+
+def _with_unit(words: str, unit: str) -> str:
+    return words[:1].upper() + words[1:] + f" ({unit})" * bool(unit)

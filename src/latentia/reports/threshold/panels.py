@@ -10,8 +10,9 @@ from latentia.inference.intervals import Z95
 from latentia.reports.gallery import Mark, Panel
 from latentia.reports.style import BLUE, GREY, INK, VERMILION
 from latentia.results import group_name
-from latentia.threshold.estimation.diagnostics import duration_bins, expected_yeses
+from latentia.threshold.estimation.diagnostics import expected_yeses, stimulus_bins
 from latentia.threshold.estimation.two_step import TwoStepFit
+from latentia.threshold.model.landmarks import graded
 from latentia.threshold.result import Group
 
 _Series = list[tuple[Mark, ArrayLike, ArrayLike]]
@@ -36,26 +37,35 @@ _TIME_DRIFT = Mark("line", "times", VERMILION, 2.0)
 _CHANCE = Mark("band", "within chance (95%)", GREY, opacity=0.2)
 
 
-def curve(group: Group) -> Panel:
-    """The share of yeses against duration, with the fitted curve."""
-    trials, fit = group.trials, group.fit
-    shortest, longest = trials.stimulus.min(), trials.stimulus.max() or 1.0
-    log_x = bool(longest > 10 * shortest > 0)
-    limits = (shortest / 1.2, longest * 1.2) if log_x else (-0.02 * longest, 1.05 * longest)
-    x = np.geomspace(limits[0], limits[1], 80) if log_x else np.linspace(0, limits[1], 80)
+def curve(group: Group, axis: str) -> Panel:
+    """The share of yeses against the stimulus, with the fitted curve."""
+    trials, fit = group.trials[np.isfinite(group.trials.stimulus)], group.fit
+    shown = graded(trials, "log" if axis == "log" else "linear").stimulus
+    lowest, highest = (shown.min(), shown.max()) if len(shown) else (1.0, 1.0)
+    log_x = axis == "log" or bool(axis == "duration" and highest > 10 * lowest > 0)
+    if log_x:
+        limits, trials = (lowest / 1.2, highest * 1.2), trials[trials.stimulus > 0]
+    else:
+        lowest = lowest if axis == "linear" else 0
+        margin = 0.04 * (highest - lowest) or 1.0
+        limits = lowest - margin, highest + margin
+    x = (np.geomspace if log_x else np.linspace)(*limits, 80).clip(
+        -np.inf if axis == "linear" else 0
+    )
     series: _Series = []
     if isinstance(fit, TwoStepFit):
         series.append((_FIT, x, 1 - np.exp2(-(np.minimum(x / fit.median, 9) ** fit.shape))))
     elif group.posterior is not None:
         window = float(np.sort(trials.window)[len(trials.window) // 2])
         series += _banded((_FIT, _FIT_BAND), x, group.posterior.chance_of_yes(x, window))
-    _, duration, yeses, count = duration_bins(trials)
-    series.append((_SHARE, duration, yeses / count))
+    if trials.size:
+        _, stimuli, yeses, count = stimulus_bins(trials)
+        series.append((_SHARE, stimuli, yeses / count))
     return Panel(_title(group), limits, (-0.04, 1.04), series, log_x)
 
 
 def sequence(group: Group) -> Panel | None:
-    """Each trial's duration and response, in order."""
+    """Each trial's stimulus and response, in order."""
     trials = group.trials
     if (trials.count > 1).any():
         return None
@@ -67,12 +77,13 @@ def sequence(group: Group) -> Panel | None:
         (_NO, no + 1, trials.stimulus[no]),
         (_MEDIAN, [0, trials.size], [median, median]),
     ]
-    return Panel(_title(group), (0, trials.size + 1), _from_zero(trials.stimulus), series)
+    return Panel(_title(group), (0, trials.size + 1), _around(trials.stimulus), series)
 
 
 def times(group: Group) -> Panel | None:
     """Each response's time against the trial's duration."""
-    timed, fit = group.trials[_some(np.flatnonzero(group.trials.timed))], group.fit
+    ended = group.trials.timed & np.isfinite(group.trials.stimulus)
+    timed, fit = group.trials[_some(np.flatnonzero(ended))], group.fit
     if not timed.size:
         return None
     ylim = _from_zero(timed.time[timed.time <= 2 * np.quantile(timed.time, 0.95)])
@@ -95,7 +106,7 @@ def times(group: Group) -> Panel | None:
 def distributions(group: Group) -> Panel | None:
     """The inferred densities of the threshold and the reaction time."""
     posterior, estimates = group.posterior, group.fit.estimates
-    if posterior is None:
+    if posterior is None or "reaction_median" not in estimates:
         return None
     ends = np.median([posterior.threshold_at(0.002), posterior.threshold_at(0.985)], axis=1)
     x = np.linspace(max(ends[0], 0), ends[1], 70)
@@ -122,9 +133,9 @@ def predicted_times(group: Group) -> Panel | None:
     limits = max(early - 0.4 * (late - early), 0), late + 0.6 * (late - early)
     counts, edges = np.histogram(observed, min(int(1.5 * len(observed) ** 0.5), 40), limits)
     heights = counts / len(observed) / np.diff(edges)
-    durations = np.quantile(trials.stimulus, np.linspace(0.02, 0.98, 25))
+    durations = np.quantile(trials.stimulus, np.linspace(0.02, 0.98, 25), method="nearest")
     x, few = np.linspace(*limits, 50), posterior.thinned(40)
-    density = few.model.chance(few.draws, np.repeat(durations, 50), time=np.tile(x, 25))
+    density = few.time_density(np.repeat(durations, 50), np.tile(x, 25))
     density = density.reshape(-1, 25, 50).sum(axis=1) / few.chance_of_yes(durations).sum(1)[:, None]
     outline = np.repeat(heights, 2)
     series: _Series = [(_OBSERVED, np.repeat(edges, 2)[1:-1], np.array([0 * outline, outline]))]
@@ -142,7 +153,7 @@ def drift(group: Group) -> Panel | None:
         (_CHANCE, [0, trials.size], [[-Z95, -Z95], [Z95, Z95]]),
         (_RESPONSE_DRIFT, *_running(order, trials.yes - expected_yeses(trials, posterior))),
     ]
-    if posterior.model.timed:
+    if posterior.scale.timed:
         ranks = posterior.time_ranks(trials[trials.timed])
         series.append((_TIME_DRIFT, *_running(order[trials.timed], ranks - 0.5)))
     top = max(4.0, *(1.05 * np.abs(y).max() for _, _, y in series))
@@ -170,6 +181,13 @@ def _from_zero(values: Floats) -> tuple[float, float]:
     low, high = values.min(initial=0), values.max(initial=0)
     margin = 0.04 * (high - low) or 1.0
     return low - margin / 2, high + margin
+
+
+def _around(values: Floats) -> tuple[float, float]:
+    finite = values[np.isfinite(values)]
+    low, high = (finite.min(), finite.max()) if len(finite) else (0.0, 0.0)
+    margin = 0.04 * (high - low) or 1.0
+    return low - margin, high + margin
 
 
 def _title(group: Group) -> str:

@@ -1,6 +1,7 @@
 """One group's trials, as the fits take them."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +16,8 @@ class Trials:
     Attributes
     ----------
     stimulus
-        How long the stimulus lasted (the paper's eta), which is zero on a catch trial.
+        Its level, or how long it lasted (the paper's eta). A duration is zero on a catch trial,
+        and infinite if the stimulus stayed on.
     yes, count
         The yes responses among the row's trials. `count` is 1 for single trials.
     time
@@ -48,6 +50,24 @@ class Trials:
             np.full(rows, np.inf) if window is None else window,
         )
 
+    @classmethod
+    def joined(cls, groups: Iterable["Trials"]) -> "Trials":
+        """Lay groups end to end."""
+        return cls(
+            *map(np.concatenate, zip(*(vars(group).values() for group in groups), strict=True))
+        )
+
+    def without_times(self) -> "Trials":
+        """Return the responses alone."""
+        return replace(self, time=np.full(len(self.time), np.nan))
+
+    def censored(self) -> "Trials":
+        """Count a response after the window as missed, as it is on trials where none was kept."""
+        late = self.time > self.window
+        return replace(
+            self, yes=np.where(late, 0, self.yes), time=np.where(late, np.nan, self.time)
+        )
+
     def __getitem__(self, rows: slice | NDArray[np.generic]) -> "Trials":
         return Trials(*(column[rows] for column in vars(self).values()))
 
@@ -60,3 +80,8 @@ class Trials:
     def timed(self) -> Mask:
         """Which rows have a response time."""
         return ~np.isnan(self.time)
+
+    @property
+    def blocked(self) -> bool:
+        """Whether some rows are blocks of counts."""
+        return bool((self.count > 1).any())

@@ -13,6 +13,7 @@ import numpy as np
 from latentia.arrays import Floats
 from latentia.errors import require
 from latentia.inference.compiled import kernel, vector_kernel
+from latentia.inference.priors import Prior
 from latentia.threshold.model.families import PAPER_SHAPE
 
 _STEP = 0.005  # of the grid; the posterior's SD is 0.006 after 10,000 trials
@@ -36,10 +37,17 @@ class Quest:
         The range of the prior, and so of every quantile.
     guess_rate, lapse_rate
         The share of yeses at no duration and of noes at any; each is taken as at least 1%.
+    prior
+        Of the median, in place of the log-uniform one.
     """
 
     def __init__(
-        self, shortest: float, longest: float, guess_rate: float = 0.0, lapse_rate: float = 0.0
+        self,
+        shortest: float,
+        longest: float,
+        guess_rate: float = 0.0,
+        lapse_rate: float = 0.0,
+        prior: Prior | None = None,
     ) -> None:
         require(
             0 < shortest < longest < math.inf,
@@ -59,7 +67,11 @@ class Quest:
         self._posterior[0] = 1
         self._pending = np.zeros((2, cells + 2 * _MARGIN))  # noes and yeses that it lags by
         origin = (low + high - cells * _STEP) / 2
-        self._state = np.array([origin, 0, cells, cells, 0, _FEWEST_BETWEEN, math.inf, 0])
+        if prior:
+            self._posterior[1] = prior.log_density(origin + (np.arange(cells) + 0.5) * _STEP)
+            self._posterior[0] = np.exp(self._posterior[1] - self._posterior[1].max())
+        total = self._posterior[0].sum() if prior else cells
+        self._state = np.array([origin, 0, cells, total, 0, _FEWEST_BETWEEN, math.inf, 0])
 
     def record(self, duration: float, response: bool) -> None:
         """Update the posterior with one trial. A catch trial says nothing about the median."""

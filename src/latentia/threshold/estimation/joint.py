@@ -1,178 +1,218 @@
 """The joint fit of one group: one likelihood over responses and times, or responses alone."""
 
-from collections.abc import Sequence
+import math
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from latentia.arrays import Floats
-from latentia.results import Estimate, rounded
+from latentia.inference.convergence import Convergence, convergence, worst
+from latentia.inference.priors import Priors
+from latentia.results import Estimate
 from latentia.threshold.data.trials import Trials
-from latentia.threshold.estimation import withholding
-from latentia.threshold.model.density import Assumptions, Model
+from latentia.threshold.estimation import time_checks, withholding
+from latentia.threshold.estimation.diagnostics import diagnose, noted
+from latentia.threshold.estimation.evidence import STRONG, Evidence, evidence
+from latentia.threshold.estimation.quantities import OF_TIMES, OF_WIDTH, Questions, fixed
+from latentia.threshold.model.density import Model
+from latentia.threshold.model.landmarks import Landmarks
+from latentia.threshold.model.parameters import MEDIAN, REACTION, Assumptions
 from latentia.threshold.model.posterior import Posterior
-from latentia.threshold.model.sampling import draw, find_mode
+from latentia.threshold.model.sampling import Chains
 
-QUANTITIES = (
-    "threshold_median",
-    "threshold_sd",
-    "reaction_median",
-    "reaction_sd",
-    "lapse_rate",
-    "guess_rate",
-)
-
-_EFFORT = {True: (48, 216), False: (128, 54)}  # chains and steps, with times and without
-_AGREEING = 1.3  # R-hat; the chains are short, so even well-mixed ones give 1.05
-_EDGE_MARGIN = 1.15
-# Real reaction times are lumpier than the model's, so their median strays from that of the best
-# smooth shape by about this many of their SDs. The interval allows for it.
-_SHAPE_ERROR = 0.07
+# Chains, warm-up steps and kept steps; with times and without.
+_EFFORT = {True: (8, 225, 400), False: (4, 150, 500)}
+_WANTED, _USABLE = Convergence(r_hat=1.04, ess=200), Convergence(r_hat=1.1, ess=100)
+_LONGER_RUNS = 5  # each doubles the length
+_SUMMARISED, _KEPT = 1600, 600  # draws
 
 
 @dataclass(frozen=True, eq=False)
 class JointFit:
-    """The estimates by name and, unless all are withheld, the posterior and the trials it saw."""
+    """One group's fit.
+
+    Attributes
+    ----------
+    estimates, checks
+        The rows of the default table, and of `diagnostics`.
+    trials
+        As the fit took them: late responses censored, unusable times dropped.
+    trusted
+        The same, but keeping times that are merely too few or too vague to be fitted alone.
+    posterior, chains, priors
+        Unless everything is withheld: the draws, chain after chain; the number of chains; and the
+        priors in the user's unit.
+    """
 
     estimates: dict[str, Estimate]
-    posterior: Posterior | None
     trials: Trials
+    trusted: Trials
+    evidence: Evidence
+    posterior: Posterior | None = None
+    chains: int = 0
+    priors: Priors | None = None
+    checks: tuple[Estimate, ...] = ()
 
 
-def percentile_name(percentile: float) -> str:
-    """Name the threshold at a percentile, such as `threshold_p75`."""
-    return f"threshold_p{percentile:g}"
+class _Sample(NamedTuple):
+    model: Model
+    walk: Floats  # by chain, step and parameter
+    convergence: Convergence
+    peak: float
+
+    @property
+    def converged(self) -> bool:
+        return _meets(self.convergence, _USABLE)
+
+    def posterior(self, count: int) -> Posterior:
+        """Keep about `count` draws, as many from each chain."""
+        chains, steps, size = self.walk.shape
+        kept = self.walk[:, :: max(chains * steps // count, 1)].copy().reshape(-1, size)
+        return Posterior(self.model.scale, kept, self.model.falling, self.model.stray_span)
 
 
 def fit_joint(
     trials: Trials,
-    assumptions: Assumptions,
-    curve_without_times: str = "weibull",
-    percentiles: Sequence[float] = (),
+    known: Assumptions,
+    questions: Questions = Questions(),  # noqa: B008 (it is frozen)
     seed: int = 0,
+    rough: bool = False,
 ) -> JointFit:
-    """Fit one group. If its times are unusable, the threshold comes from its responses alone."""
+    """Fit one group. If its times are unusable, the threshold comes from its responses alone.
 
-    def withheld(reason: str) -> JointFit:
-        names = [*QUANTITIES, *map(percentile_name, percentiles)]
-        return JointFit({q: Estimate(q, n=trials.size, note=reason) for q in names}, None, trials)
-
+    A `rough` fit has short chains and no checks of fit. Its values are good to a fifth of their
+    standard error, which is enough to simulate a method's error.
+    """
+    names = questions.names(
+        known, bool(trials.timed.any()), known.overdispersion and trials.blocked
+    )
     # Whatever the stimulus did after the window closed cannot have mattered.
     trials = replace(trials, stimulus=np.minimum(trials.stimulus, trials.window))
-    if reason := withholding.unusable_responses(trials):
+    found = evidence(trials, known)
+    mistake = time_checks.mistaken_times(trials, known)
+    trusted = trials.without_times() if mistake else trials.censored()
+
+    def withheld(reason: str) -> JointFit:
+        estimates = {name: Estimate(name, n=trials.size, note=reason) for name in names}
+        return JointFit(estimates, trials, trusted, found)
+
+    if reason := withholding.unusable_responses(trials, known.axis):
         return withheld(reason)
-    posterior = None
-    time_fault = withholding.unusable_times(trials, assumptions.guess_rate)
+    if found.falls and known.axis == "duration":
+        return withheld(withholding.SWAPPED)
+
+    time_fault = mistake or time_checks.missing_times(trusted)
     if not time_fault:
-        censored = _censored(trials)
-        posterior, time_fault = _fit_with_times(censored, assumptions, seed)
-    if posterior is None:
-        trials = replace(trials, time=np.full(len(trials.time), np.nan))
-        posterior, _ = _sample(Model(trials, replace(assumptions, curve=curve_without_times)), seed)
-        if posterior is None:
-            return withheld("the fit did not converge")
-    else:
-        trials = censored
+        sample = _sample(Model.of(trusted, known), seed, rough)
+        few = sample.posterior(200)
+        mistake = "" if rough else time_checks.better_explanation(trusted, known, sample.peak)
+        if sample.converged:
+            mistake = mistake or time_checks.times_follow_duration(trusted, few)
+            time_fault = mistake or time_checks.unsupported_reaction(few)
+        else:
+            time_fault = mistake or "the fit to the times did not converge"
+        trusted = trials.without_times() if mistake else trusted
+    seen = trials.without_times() if time_fault else trusted
+    if time_fault:
+        sample = _sample(Model.of(seen, known, found.falls), seed, rough)
+        if not sample.converged:
+            return withheld(
+                "the fit did not converge" if max(found) > STRONG else withholding.NO_DEPENDENCE
+            )
 
-    estimates = _estimates(trials, posterior, time_fault, percentiles)
-    if np.isnan(estimates["threshold_median"].value):
+    posterior = sample.posterior(_SUMMARISED // (1 + 3 * rough))
+    estimates = _estimates(seen, posterior, questions, found)
+    if math.isnan(estimates["threshold_median"].value):
         return withheld(estimates["threshold_median"].note)
-    return JointFit(estimates, posterior.thinned(200), trials)
-
-
-def _censored(trials: Trials) -> Trials:
-    """Count a response after the window as missed, as it is on the trials where none was kept."""
-    late = trials.time > trials.window
-    return replace(
-        trials, yes=np.where(late, 0, trials.yes), time=np.where(late, np.nan, trials.time)
+    for name in OF_TIMES if time_fault else ():
+        estimates[name] = Estimate(name, n=0, note=time_fault)
+    checks = [] if rough else diagnose(seen, posterior.thinned(64))
+    sampling = map(Estimate, Convergence._fields, sample.convergence)
+    return JointFit(
+        noted({name: estimates[name] for name in names}, checks),
+        seen,
+        trusted,
+        found,
+        sample.posterior(_KEPT),
+        len(sample.walk),
+        sample.model.priors,
+        (*checks, *(row._replace(n=sample.walk[..., 0].size) for row in sampling)),
     )
 
 
-def _fit_with_times(
-    trials: Trials, assumptions: Assumptions, seed: int
-) -> tuple[Posterior | None, str]:
-    if trials.timed.sum() < withholding.FEWEST_TIMES:
-        return None, "the times lie beyond the response window. Is it in the same unit?"
-    posterior, peak = _sample(Model(trials, assumptions), seed)
-    if fault := withholding.better_explanation(trials, assumptions, peak):
-        return None, fault
-    if posterior is None:
-        return None, "the fit to the times did not converge"
-    fault = withholding.misfitting_times(trials, posterior)
-    return (None if fault else posterior), fault
+def _sample(model: Model, seed: int, rough: bool) -> _Sample:
+    """Run the chains until the medians have converged, or it is clear that they will not."""
+    mode, rng = model.mode(), np.random.default_rng(seed)
+    count, warm_up, steps = _EFFORT[model.scale.timed]
+    if rough:
+        chains = Chains(model, mode, count // 2, warm_up // 2, rng)
+        return _Sample(model, chains.run(steps // 3), _WANTED, mode.density)
+    medians = np.flatnonzero(np.isin(model.scale.form.free, [MEDIAN, REACTION]))
+    chains = Chains(model, mode, count, warm_up, rng)
+    walk = chains.run(steps)
+    for longer in range(_LONGER_RUNS + 1):
+        reached = worst([convergence(walk[:, :: 2 ** (longer + 1), place]) for place in medians])
+        if _meets(reached, _WANTED) or longer == _LONGER_RUNS:
+            break
+        if _meets(reached, _USABLE):
+            walk = np.hstack([walk, chains.run(walk.shape[1])])
+        else:  # the proposals fit badly, so what was drawn serves as more warm-up
+            chains.adapt(walk)
+            walk = chains.run(2 * walk.shape[1])
+    return _Sample(model, walk, reached, max(mode.density, chains.density.max()))
 
 
-def _sample(model: Model, seed: int) -> tuple[Posterior | None, float]:
-    """Return the posterior, unless the chains disagree, and the highest log density found."""
-    mode = find_mode(model)
-    chains, steps = _EFFORT[model.timed]
-    for patience in 1, 5:
-        sample = draw(model, mode, chains, steps * patience, np.random.default_rng(seed))
-        if sample.disagreement < _AGREEING:
-            kept = sample.scores[:: len(sample.scores) // 2000 | 1]
-            return Posterior(model, model.draws(kept)), sample.peak
-    return None, sample.peak
+def _meets(reached: Convergence, wanted: Convergence) -> bool:
+    return reached.r_hat <= wanted.r_hat and reached.ess >= wanted.ess
 
 
 def _estimates(
-    trials: Trials, posterior: Posterior, time_fault: str, percentiles: Sequence[float]
+    trials: Trials, posterior: Posterior, questions: Questions, found: Evidence
 ) -> dict[str, Estimate]:
-    values, known = posterior.quantities(), posterior.model.assumptions
-    size, times = trials.size, int(trials.timed.sum())
-    shown = trials.stimulus[trials.stimulus > 0]
-    tested = f"the tested range, {rounded(shown.min())} to {rounded(shown.max())}"
+    known, draws = posterior.scale.assumptions, questions.draws(posterior)
+    ordered = np.sort(list(draws.values()), axis=1)
+    places = np.rint(np.array([0.5, 0.025, 0.975]) * (ordered.shape[1] + 1) - 1).astype(int)
+    times = int(trials.timed.sum())
+    estimates = {
+        name: Estimate(name, value, low, high, times if name in OF_TIMES else trials.size)
+        for name, (value, low, high) in zip(draws, ordered[:, places].tolist(), strict=True)
+    }
+    if known.constant_reaction and posterior.scale.timed:
+        # The posterior of a constant R is one-sided, and its median falls short of its mean.
+        reaction = estimates["reaction_median"]
+        mean = np.clip(draws["reaction_median"], reaction.low, None).mean()
+        estimates["reaction_median"] = reaction._replace(value=min(float(mean), reaction.high))
+    for name, (value, note) in fixed(known).items():
+        estimates[name] = Estimate(
+            name, value, value, value, times if name in OF_TIMES else trials.size, note
+        )
 
-    def within_range(name: str, draws: Floats, floor: float) -> Estimate:
-        estimate = _summary(name, draws, size)
-        if floor <= estimate.value <= shown.max():
-            return estimate
-        # An adaptive run may close in from one side and never quite reach the threshold.
-        close = floor / _EDGE_MARGIN <= estimate.value <= shown.max() * _EDGE_MARGIN
-        if close and np.mean((floor <= draws) & (draws <= shown.max())) > 0.1:
-            return estimate._replace(note=f"at the edge of {tested}")
-        side = "below" if estimate.value < floor else "above"
-        return Estimate(name, n=size, note=f"the threshold lies {side} {tested}")
-
-    median = within_range("threshold_median", values["threshold_median"], shown.min())
-    if not posterior.model.timed and withholding.window_is_tight(trials, median.value):
-        note = (
+    marks, median = Landmarks.of(trials, known, posterior.falling), estimates["threshold_median"]
+    faults = dict.fromkeys(
+        OF_WIDTH, withholding.unsupported_width(trials, posterior, estimates["threshold_sd"])
+    )
+    # Times show the threshold below the shortest trial, and stimuli that stay on show all of it.
+    reach = marks
+    if posterior.scale.timed:
+        reach = marks._replace(lowest=1e-9 * marks.lowest, highest=float(trials.stimulus.max()))
+    faults |= {
+        name: withholding.unlocated(estimates[name], reach, known.axis) for name in questions.points
+    }
+    faults["threshold_median"] = withholding.unsupported_median(
+        median, marks if math.isfinite(reach.highest) else reach, found, known.axis
+    )
+    if not posterior.scale.timed and withholding.window_is_tight(trials, median.value):
+        faults["threshold_median"] = (
             "the response window is short, and without usable times late responses look like noes"
         )
-        median = Estimate(median.quantity, n=size, note=note)
-    sd = _summary("threshold_sd", values["threshold_sd"], size)
-    if fault := withholding.unusable_sd(trials, posterior, sd):
-        sd = Estimate(sd.quantity, n=size, note=fault)
-    estimates = [median, sd]
-
-    if not time_fault:
-        lumps = np.random.default_rng(0).normal(0, _SHAPE_ERROR, len(values["reaction_sd"]))
-        values["reaction_median"] += lumps * values["reaction_sd"]
-    for name in "reaction_median", "reaction_sd":
-        if time_fault:
-            estimates.append(Estimate(name, n=times, note=time_fault))
-        elif name == "reaction_sd" and known.constant_reaction:
-            estimates.append(Estimate(name, 0.0, 0.0, 0.0, times, "declared constant"))
-        else:
-            # The posterior of a constant R is one-sided, and its median falls short of its mean.
-            estimates.append(_summary(name, values[name], times, mean=known.constant_reaction))
-    for name, fixed in ("lapse_rate", known.lapse_rate), ("guess_rate", known.guess_rate):
-        if fixed is None:
-            estimates.append(_summary(name, values[name], size))
-        else:
-            estimates.append(Estimate(name, fixed, fixed, fixed, size, "fixed"))
-    if posterior.model.blocked:
-        estimates.append(_summary("overdispersion", values["overdispersion"], size))
-    # Times show the threshold below the shortest trial; responses alone do not.
-    floor = 0 if posterior.model.timed else shown.min()
-    estimates += [
-        within_range(percentile_name(p), posterior.threshold_at(p / 100), floor)
-        for p in percentiles
-    ]
-    return {estimate.quantity: estimate for estimate in estimates}
-
-
-def _summary(name: str, draws: Floats, n: int, mean: bool = False) -> Estimate:
-    value, low, high = np.quantile(draws, [0.5, 0.025, 0.975]).tolist()
-    if mean:
-        value = float(np.clip(draws, low, None).mean().clip(low, high))
-    return Estimate(name, value, low, high, n)
+    if not marks.lowest <= median.value <= reach.highest:
+        estimates["threshold_median"] = median._replace(note="at the edge of the tested range")
+    elif max(found) < 0:
+        estimates["threshold_median"] = median._replace(
+            note="the trials lie too close together to show that responses depend on the stimulus"
+        )
+    for name, fault in faults.items():
+        if fault and name in estimates:
+            estimates[name] = Estimate(name, n=trials.size, note=fault)
+    return estimates

@@ -1,110 +1,87 @@
 """What the data cannot support. Each check returns its reason, or nothing."""
 
-import math
-from dataclasses import replace
-
 import numpy as np
 
-from latentia.arrays import Floats
-from latentia.results import Estimate
+from latentia.results import Estimate, rounded
 from latentia.threshold.data.trials import Trials
-from latentia.threshold.model.density import Assumptions, Model, rough_threshold
+from latentia.threshold.estimation.evidence import STRONG, Evidence
+from latentia.threshold.model.landmarks import Landmarks, graded
+from latentia.threshold.model.parameters import Assumptions
 from latentia.threshold.model.posterior import Posterior
-from latentia.threshold.model.sampling import find_mode
 
 FEWEST_TRIALS = 12
-FEWEST_TIMES = 8
-_FEWEST_OF_A_KIND = 2
+NO_DEPENDENCE = "there is no evidence that responses depend on the stimulus"
+SWAPPED = (
+    "yes responses fall with duration. Are yes and no swapped? Set --yes. If they should fall, "
+    "give --axis log"
+)
+
 _LEVEL_THAT_SHOWS_SD = 0.85
-
-# Milliseconds against seconds give a ratio above 500; a 3 ms gap answered in 400 ms gives 130.
-_LARGEST_TIME_RATIO, _SMALLEST_TIME_RATIO = 250, 0.25
-_DECISIVE = 7.0  # a log likelihood ratio
-
-_NOT_FROM_ONSET = "so they cannot have been measured from stimulus onset"
-_SET_UNITS = "Are they in another unit? Say so with --duration-unit and --time-unit"
+# A fixed ladder that shows no slope leaves an interval about as wide as itself. An adaptive run
+# shows little slope either, but has closed in on a small part of the range that it tried.
+_CLOSED_IN = 1 / 3
 
 
-def rank_trend(x: Floats, y: Floats, weights: Floats | None = None) -> tuple[float, float]:
-    """Return the correlation of `y` with the ranks of `x`, and its z score."""
-    weights = np.ones(len(x)) if weights is None else weights
-    _, level = np.unique(x, return_inverse=True)
-    sizes = np.bincount(level, weights)
-    ranks = (np.cumsum(sizes) - (sizes + sizes.sum()) / 2)[level]
-    deviations = y - np.average(y, weights=weights)
-    scale = math.sqrt((weights @ ranks**2) * (weights @ deviations**2))
-    correlation = float(weights @ (ranks * deviations) / scale) if scale else 0.0
-    return correlation, correlation * math.sqrt(weights.sum())
-
-
-def unusable_responses(trials: Trials) -> str:
-    """Check the responses before any fit."""
-    shown = trials[trials.stimulus > 0]
-    yeses, noes = shown.yes.sum(), shown.size - shown.yes.sum()
+def unusable_responses(trials: Trials, axis: str = "duration") -> str:
+    """Check that there is something to fit."""
+    shown, noun = graded(trials, axis), "duration" if axis == "duration" else "level"
     if shown.size < FEWEST_TRIALS:
-        return (
-            f"too few trials: {shown.size} with a stimulus, and at least {FEWEST_TRIALS} are needed"
-        )
-    for others, answer, side in (noes, "yes", "below"), (yeses, "no", "above"):
-        if others < _FEWEST_OF_A_KIND:
+        kind = "a stimulus" if np.isfinite(trials.stimulus).all() else "a stimulus that ended"
+        return f"too few trials: {shown.size} with {kind}, and at least {FEWEST_TRIALS} are needed"
+    yeses = shown.yes.sum()
+    for others, answer, side in (shown.size - yeses, "yes", "below"), (yeses, "no", "above"):
+        if others < 2:
             share = "every response" if others == 0 else "every response but one"
-            return f"{share} was {answer}, so the threshold lies {side} the tested range"
-    if shown.stimulus.min() == shown.stimulus.max():
-        return "only one duration was tested"
-    durations = np.tile(shown.stimulus, 2)
-    responses = np.repeat([1.0, 0.0], len(shown.stimulus))
-    trend, z = rank_trend(durations, responses, np.r_[shown.yes, shown.count - shown.yes])
-    # An adaptive run keeps to so narrow a band that responses barely rise across it.
-    short, long = np.quantile(
-        shown.stimulus, [0.15, 0.85], weights=shown.count, method="inverted_cdf"
-    )
-    spread_out = long > 1.8 * short
-    if z < (-2 if spread_out else -3) and trend < -0.1:
-        return "yes responses fall with duration. Are yes and no swapped? Set --yes"
-    if z < 1 and spread_out:
-        return "yes responses do not rise with duration, so no threshold lies in the tested range"
-    return ""
+            where = side if axis == "duration" else "outside"
+            return f"{share} was {answer}, so the threshold lies {where} the tested range"
+    return f"only one {noun} was tested" if np.ptp(shown.stimulus) == 0 else ""
 
 
-def is_forced_choice(guess_rate: float | None) -> bool:
-    """Whether a known guess rate is too high to come from false alarms."""
-    return guess_rate is not None and guess_rate >= 0.2
+def unsupported_median(median: Estimate, marks: Landmarks, found: Evidence, axis: str) -> str:
+    """Check that responses depend on the stimulus, and that the trials have located the median."""
+    if (found.falling if found.falls else found.rising) < STRONG and not closed_in(
+        median, marks, axis
+    ):
+        return NO_DEPENDENCE
+    return unlocated(median, marks, axis)
 
 
-def unusable_times(trials: Trials, guess_rate: float | None) -> str:
-    """Check the times before any fit."""
-    timed = trials[trials.timed & (trials.stimulus > 0)]
-    times = timed.time
-    if not len(times):
-        return "no response times"
-    if is_forced_choice(guess_rate):
-        return "in forced choice, the times of lucky guesses hide those of detections"
-    if len(times) < FEWEST_TIMES:
-        return f"too few response times: {len(times)}, and at least {FEWEST_TIMES} are needed"
-    if np.mean(times <= 0) > 0.2:
-        return f"{np.mean(times <= 0):.0%} of the times are zero or negative, {_NOT_FROM_ONSET}"
-    if np.mean(times == np.sort(times)[len(times) // 2]) > 0.9:
-        return f"nearly all times are the same, {_NOT_FROM_ONSET}"
-    ratio = np.median(times) / rough_threshold(trials, guess_rate)
-    if ratio > 10 and np.mean(np.diff(times) > 0) > 0.9:
-        return f"the times grow from trial to trial like a clock, {_NOT_FROM_ONSET}"
-    if ratio > _LARGEST_TIME_RATIO:
-        return f"the times are about {ratio:,.0f} times the threshold. {_SET_UNITS}"
-    if ratio < _SMALLEST_TIME_RATIO:
-        return f"the times are far shorter than the threshold, {_NOT_FROM_ONSET}. {_SET_UNITS}"
-    return ""
+def closed_in(estimate: Estimate, marks: Landmarks, axis: str) -> bool:
+    """Whether an interval is a small part of the tested range."""
+    return _share_of_range(estimate, marks, axis) < _CLOSED_IN
 
 
-def unusable_sd(trials: Trials, posterior: Posterior, sd: Estimate) -> str:
-    """Check that the trials, and not only the prior, show the threshold's SD."""
-    longest = trials.stimulus.max()
-    if np.median(posterior.threshold_at(_LEVEL_THAT_SHOWS_SD)) > longest:
-        return "no trial was long enough to show the threshold's SD"
+def unlocated(estimate: Estimate, marks: Landmarks, axis: str) -> str:
+    """Check a point of the curve against the tested range."""
+    tested = f"the tested range, {rounded(marks.lowest)} to {rounded(marks.highest)}"
+    if not np.isfinite([estimate.low, estimate.high]).all() or (
+        axis != "linear" and estimate.low <= 0
+    ):
+        return "with these lapses and guesses, responses may never reach that share"
+    outside = not marks.lowest <= estimate.value <= marks.highest
+    overlaps = estimate.low < marks.highest and estimate.high > marks.lowest
+    share = _share_of_range(estimate, marks, axis)
+    if outside and not (overlaps and share < _CLOSED_IN):
+        return (
+            f"the threshold lies {'below' if estimate.value < marks.lowest else 'above'} {tested}"
+        )
+    return f"the trials do not narrow the threshold to less than {tested}" if share > 1 else ""
+
+
+def unsupported_width(trials: Trials, posterior: Posterior, sd: Estimate) -> str:
+    """Check that the trials, and not only the prior, show how wide the curve is."""
+    known: Assumptions = posterior.scale.assumptions
+    sign = -1 if posterior.falling else 1
+    level = 0.5 + sign * (_LEVEL_THAT_SHOWS_SD - 0.5)
+    stimuli = sign * trials.stimulus
+    if np.median(sign * posterior.threshold_at(level)) > stimuli.max():
+        enough = "long enough" if known.axis == "duration" else "easy enough"
+        return f"no trial was {enough} to show the threshold's SD"
+    yeses, noes = stimuli[trials.yes > 0], stimuli[trials.yes < trials.count]
+    if not posterior.scale.timed and noes.max() < yeses.min():
+        return "responses switch from all no to all yes, so the stimuli are too far apart"
     if sd.high > 20 * sd.value:
-        return "too few trials were long enough to tell the threshold's SD from lapses"
-    yeses, noes = trials.stimulus[trials.yes > 0], trials.stimulus[trials.yes < trials.count]
-    if not posterior.model.timed and noes.max() < yeses.min():
-        return "responses switch from all no to all yes, so the durations are too far apart"
+        return "the trials cannot tell the threshold's SD from lapses"
     return ""
 
 
@@ -113,38 +90,7 @@ def window_is_tight(trials: Trials, threshold: float) -> bool:
     return bool(np.mean(trials.window < 2 * threshold) > 0.5)
 
 
-def better_explanation(trials: Trials, assumptions: Assumptions, peak: float) -> str:
-    """Check whether another reading of the times fits decisively better than the declared one."""
-    varying = replace(assumptions, constant_reaction=False)
-    rivals = {
-        f"the times fit better if counted from the stimulus's end, {_NOT_FROM_ONSET}": replace(
-            trials, time=trials.time + trials.stimulus, window=trials.window + trials.stimulus
-        )
-    }
-    if assumptions.constant_reaction:
-        rivals["reaction times vary, so they are not constant. Use --reaction random"] = trials
-    peaks = {fault: find_mode(Model(rival, varying)).density for fault, rival in rivals.items()}
-    fault = max(peaks, key=peaks.__getitem__)
-    return fault if peaks[fault] > peak + _DECISIVE else ""
-
-
-def misfitting_times(trials: Trials, posterior: Posterior) -> str:
-    """Check the fit for times that no threshold plus reaction time could have produced."""
-    values = posterior.thinned(200).quantities()
-    timed = trials[trials.timed & (trials.stimulus > 0)]
-    trend, z = rank_trend(timed.stimulus, posterior.time_ranks(timed))
-    if abs(z) > 4.5 and abs(trend) > 0.2:
-        way = "keep growing" if z > 0 else "shrink"
-        return (
-            f"the times {way} with duration, unlike a threshold plus a reaction time. Were they "
-            "measured from stimulus onset, with responses allowed at once?"
-        )
-    if np.median(values["stray_rate"]) > 0.25:
-        return f"over a quarter of the times fit no threshold plus reaction time, {_NOT_FROM_ONSET}"
-    low, middle = np.quantile(values["reaction_median"], [0.025, 0.5])
-    if low < 0.15 * middle:
-        return (
-            "the reaction time cannot be told from zero. Collect more trials, and check that "
-            "times were measured from stimulus onset"
-        )
-    return ""
+def _share_of_range(estimate: Estimate, marks: Landmarks, axis: str) -> float:
+    ends = np.array([estimate.low, estimate.high, marks.lowest, marks.highest])
+    low, high, lowest, highest = ends if axis == "linear" else np.log(ends.clip(1e-300))
+    return float((high - low) / (highest - lowest))

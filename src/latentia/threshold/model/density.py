@@ -1,74 +1,172 @@
-"""The joint model of one group's trials: its parameters, their priors and the posterior density.
+"""The posterior density of one group's parameters, and its mode."""
 
-Every parameter is a transform of a score with a standard normal prior, and every length is in
-units of the group's rough threshold, so nothing depends on the unit of time.
-"""
-
-from dataclasses import dataclass
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from latentia.arrays import Floats
+from latentia.inference.compiled import inner_kernel, vector_kernel
+from latentia.inference.priors import Priors
 from latentia.threshold.data.trials import Trials
-from latentia.threshold.model import likelihood as kernels
-from latentia.threshold.model.curves import LEVELS, curve
-from latentia.threshold.model.likelihood import (
+from latentia.threshold.model import likelihood
+from latentia.threshold.model.landmarks import Landmarks, overlap
+from latentia.threshold.model.parameters import (
+    CONSTANT_SPREAD,
     DISPERSION,
     GUESS,
     LAPSE,
     MEDIAN,
     REACTION,
-    SHAPE,
-    SKEW,
-    SPREAD,
     STRAY,
     WIDTH,
+    Assumptions,
+    Parametrisation,
 )
+from latentia.threshold.model.priors import SLIP_CORRELATION, priors_for
+from latentia.threshold.model.rows import NO, YES, packed, stray_span
 
-_RATES = slice(GUESS, STRAY + 1)
-# Guesses, lapses and stray times all come from inattention, so their priors are correlated.
-_SLIPS_TOGETHER = np.linalg.cholesky(0.5 + 0.5 * np.eye(3)).T
-_CONSTANT_SPREAD = 3e-4  # no spread at all would leave the density without corners
-_MOST_CELLS = 2_000_000  # likelihoods held at once
-
-# The prior on the reaction time is 1 / (R + this) times a very wide normal: it prefers no ratio to
-# the threshold, yet does not pile up at zero.
-_NEGLIGIBLE_REACTION = 0.05
-_REACTION_STEP = 30.0  # spreads of the observed times to one score
+_STEP_LENGTHS = np.array([1.4, 1.0, 0.6, 0.3, 0.1, 0.02])  # tried along each Newton step
+_BINS_IN_THE_OVERLAP = 2
+_NO_CHANCES = np.empty((0, 0))
 
 
-@dataclass(frozen=True)
-class Assumptions:
-    """What is taken as known. A rate of None is estimated."""
+class ScaledPrior(NamedTuple):
+    """Priors in the model's unit. `whitening` turns distances from `centre` into scores."""
 
-    curve: str = "flexible"
-    constant_reaction: bool = False
-    guess_rate: float | None = None
-    lapse_rate: float | None = None
-    overdispersion: bool = True
+    centre: Floats
+    whitening: Floats
+    freedom: Floats
 
 
-class Draws(NamedTuple):
-    """Parameter rows, each with its threshold's quantiles and its reaction time's density."""
+class Mode(NamedTuple):
+    """The values at a maximum of the posterior, and the log density and information there."""
 
-    parameters: Floats
-    quantiles: Floats
-    corners: Floats
-    heights: Floats
-
-    def take(self, rows: slice) -> "Draws":
-        """Return some of the rows."""
-        return Draws(*(np.ascontiguousarray(part[rows]) for part in self))
+    values: Floats
+    density: float
+    information: Floats
 
 
-def rough_threshold(trials: Trials, guess_rate: float | None = None) -> float:
-    """Return the duration that has as many trials below it as went unnoticed."""
-    shown = trials.stimulus > 0
-    duration, count = trials.stimulus[shown], trials.count[shown]
-    order = np.argsort(duration, kind="stable")
-    unnoticed = (count.sum() - trials.yes[shown].sum()) / (1 - (guess_rate or 0))
-    return float(duration[order[np.searchsorted(np.cumsum(count[order])[:-1], unnoticed)]])
+def parametrised(
+    trials: Trials, assumptions: Assumptions, falling: bool = False
+) -> tuple[Parametrisation, Priors]:
+    """Choose the free parameters, the unit and the priors that suit these trials."""
+    marks = Landmarks.of(trials, assumptions, falling)
+    blocked = assumptions.overdispersion and trials.blocked
+    origin, unit = (
+        (marks.threshold, marks.span) if assumptions.axis == "linear" else (0, marks.threshold)
+    )
+    scale = Parametrisation(assumptions, bool(trials.timed.any()), blocked, origin, unit)
+    return scale, priors_for(scale, marks)
+
+
+class Model:
+    """One group's likelihood and priors. Without times it is a psychometric function."""
+
+    def __init__(
+        self, trials: Trials, scale: Parametrisation, priors: Priors, falling: bool = False
+    ) -> None:
+        self.scale, self.priors, self.falling = scale, priors, falling
+        self.prior = _scaled_prior(scale, priors)
+        self._trials, self._marks = trials, Landmarks.of(trials, scale.assumptions, falling)
+        self._threshold = float(np.nan_to_num(scale.scaled(self._marks.threshold), nan=1.0))
+        self._overlap = overlap(scale.scaled(trials.stimulus), trials, self._threshold, falling)
+        self.stray_span = stray_span(scale.scaled(trials.time[trials.timed]))
+        self.rows = packed(trials, scale, self.stray_span, self._overlap / _BINS_IN_THE_OVERLAP)
+        self.work = likelihood.workspace(self.rows.shape[1])
+        self._place = {column: place for place, column in enumerate(scale.form.free.tolist())}
+        self._time_spread = max(0.04, float(scale.scaled(self._marks.time_spread)))
+
+    @classmethod
+    def of(cls, trials: Trials, assumptions: Assumptions, falling: bool = False) -> "Model":
+        """Return the model of a group that is fitted alone."""
+        return cls(trials, *parametrised(trials, assumptions, falling), falling)
+
+    def log_likelihood(self, values: Floats, chances: Floats = _NO_CHANCES) -> Floats:
+        """Return the log likelihood of each row of values; `chances` gets each row of data's."""
+        form = self.scale.form
+        return likelihood.fill_chances(form, values, self.rows, self.falling, self.work, chances)
+
+    def log_density(self, values: Floats) -> Floats:
+        """Return the log posterior density of each row of values, up to a constant."""
+        return self.log_likelihood(values) + _log_priors(self.prior, values)
+
+    def nudged(self, values: Floats) -> tuple[Floats, Floats]:
+        """Return `values` followed by a copy nudged along each axis, and the nudges' sizes."""
+        # The nudges are wide enough to step over the corners of the piecewise densities.
+        sizes = np.full(len(values), 0.02)
+        sizes[MEDIAN] *= min(math.exp(values[WIDTH]), 1.0)
+        if self._trials.timed.any():
+            place = self._place[REACTION]
+            sizes[place] *= min(self._time_spread * math.exp(-values[place]), 1.0)
+        return np.vstack([values, values + np.diag(sizes)]), sizes
+
+    def slopes(self, values: Floats) -> tuple[float, Floats, Floats]:
+        """Return the log likelihood, its gradient and the information in the rows' slopes."""
+        points, sizes = self.nudged(values)
+        chances = np.empty((len(points), self.rows.shape[1]))
+        totals = self.log_likelihood(points, chances)
+        yes, no = self.rows[YES], self.rows[NO]
+        if self.scale.blocked:  # Fisher's information, since a few blocks' slopes say too little
+            place = self._place[DISPERSION]
+            dispersion = self.scale.assumptions.link(DISPERSION).bounded(values[place]) ** 2
+            terms = 2 * np.arcsin(np.sqrt(chances.clip(0, 1)))
+            weights = (yes + no) / (1 + (yes + no - 1) * dispersion)
+        else:
+            terms = np.log(np.maximum(np.where(yes > 0, chances, 1 - chances), 1e-12))
+            weights = yes + no
+        scores = (terms[1:] - terms[0]) / sizes[:, None]
+        information = (scores * weights) @ scores.T
+        if self.scale.blocked:
+            information[place, place] = 2 * ((1 - weights / (yes + no)) ** 2).sum()
+        elif self.scale.assumptions.constant_reaction and (count := self._trials.timed.sum()):
+            # The evidence is an edge, which has no slope: R lies just above the latest response.
+            place = self._place[REACTION]
+            information[place, place] += (count * math.exp(values[place]) / self._time_spread) ** 2
+        return float(totals[0]), (totals[1:] - totals[0]) / sizes, information
+
+    def mode(self, iterations: int = 25, start: Floats | None = None) -> Mode:
+        """Climb by Fisher scoring, by default from `start()`."""
+        values, (centre, whitening, freedom) = self.start() if start is None else start, self.prior
+        for _ in range(iterations):
+            density, gradient, information = self.slopes(values)
+            density += _log_priors(self.prior, values[None])[0]
+            scores = whitening @ (values - centre)
+            precision = whitening.T * (1 + 1 / freedom) / (1 + scores**2 / freedom)
+            information += precision @ whitening
+            step = np.linalg.solve(information, gradient - precision @ scores)
+            tried = values + _STEP_LENGTHS[:, None] * step / max(1.0, np.abs(step).max() / 2)
+            reached = self.log_density(tried)
+            gain = reached.max() - density
+            if gain > 0:
+                values, density = tried[reached.argmax()], reached.max()
+            if gain < 0.02:
+                break
+        return Mode(values, density, information)
+
+    def start(self) -> Floats:
+        """Return the best of rough guesses with several widths, and with few or many slips."""
+        known = self.scale.assumptions
+        guesses = np.tile(self.prior.centre, (2, 4, 1))
+        guesses[..., MEDIAN] = known.link(MEDIAN).unbounded(self._threshold)
+        width = self._overlap / (1 if known.axis == "linear" else self._threshold)
+        guesses[:, 1:, WIDTH] = np.log(width * np.array([0.5, 2, 6]))
+        for column in {GUESS, LAPSE} & set(self._place):
+            guesses[1, :, self._place[column]] = known.link(column).unbounded(0.05)
+        if self._trials.timed.any():
+            guesses[..., self._place[REACTION]] = math.log(self._rough_reaction())
+            guesses[1, :, self._place[STRAY]] = known.link(STRAY).unbounded(0.05)
+        guesses = guesses.reshape(-1, len(self._place))
+        return guesses[self.log_density(guesses).argmax()]
+
+    def _rough_reaction(self) -> float:
+        timed = self._trials[self._trials.timed]
+        if self.scale.assumptions.constant_reaction:
+            times = self.scale.scaled(timed.time)
+            edge = _sharp_reaction(times, self.scale.scaled(timed.stimulus))
+            return edge * (1 + 3 * CONSTANT_SPREAD) + 2 * self._time_spread / len(times)
+        typical = float(np.nan_to_num(self.scale.scaled(self._marks.time)))
+        return max(typical - 0.75 * self._threshold, 0.3 * typical, 0.01)
 
 
 def _sharp_reaction(times: Floats, durations: Floats) -> float:
@@ -78,179 +176,33 @@ def _sharp_reaction(times: Floats, durations: Floats) -> float:
     return max(float(edges[outside.argmin()]), 0.0)
 
 
-class Model:
-    """The posterior density for one group. Without times it is a psychometric function's."""
+def _scaled_prior(scale: Parametrisation, priors: Priors) -> ScaledPrior:
+    offset, factor = scale.to_users_unit()
+    centre, spread, freedom = np.array([(p.centre, p.scale, p.freedom) for p in priors.values()]).T
+    slip = (scale.form.free >= GUESS) & (scale.form.free <= STRAY)
+    correlation = np.maximum(SLIP_CORRELATION * np.outer(slip, slip), np.eye(len(slip)))
+    whitening = np.linalg.inv(np.linalg.cholesky(correlation)) / np.round(spread / factor, 8)
+    return ScaledPrior(np.round((centre - offset) / factor, 8), whitening, freedom.copy())
 
-    def __init__(self, trials: Trials, assumptions: Assumptions) -> None:
-        self.assumptions = assumptions
-        self.curve = curve(assumptions.curve)
-        self.unit = rough_threshold(trials, assumptions.guess_rate)
-        times = self.scaled(trials.time[trials.timed])
-        self.timed = len(times) > 0
-        self.blocked = assumptions.overdispersion and bool((trials.count > 1).any())
-        self._stray_span = self._time_spread = self._first_reaction = 1.0
-        if self.timed:
-            early, typical, late = np.sort(np.abs(times))[np.arange(1, 10, 4) * len(times) // 10]
-            self._stray_span = 1.5 * max(late, 1.0)
-            self._time_spread = max(late - early, 0.1) / 2.5
-            self._first_reaction = max(typical - 0.75, 0.3 * typical, 0.01)
-        self._pack(trials)
 
-        free = np.ones(SHAPE + len(self.curve.bends), bool)
-        free[GUESS] = assumptions.guess_rate is None
-        free[LAPSE] = assumptions.lapse_rate is None
-        free[[STRAY, REACTION]] = self.timed
-        free[[SPREAD, SKEW]] = self.timed and not assumptions.constant_reaction
-        free[DISPERSION] = self.blocked
-        self.free = np.flatnonzero(free)
-        self._columns = len(free)
-
-        # What is known of each score apart from the slopes of the likelihood.
-        self.precision = np.ones(len(self.free))
-        if self.timed and assumptions.constant_reaction:
-            # The evidence is an edge, which has no slope: R lies just above the latest response.
-            gap = 2 * self._time_spread / len(times)
-            edge = _sharp_reaction(times, self.scaled(trials.stimulus[trials.timed]))
-            self._first_reaction = edge * (1 + 3 * _CONSTANT_SPREAD) + gap
-            self.precision[self.free == REACTION] = (_REACTION_STEP * len(times)) ** 2
-
-    def scaled(self, lengths: Floats) -> Floats:
-        """Convert to the model's unit, rounding away the digits that depend on the user's."""
-        return np.round(lengths / self.unit, 9)
-
-    def draws(self, scores: Floats) -> Draws:
-        """Turn rows of scores, one column for each free parameter, into distributions."""
-        count = len(scores)
-        parameters = self._parameters(scores)
-        draws = Draws(
-            parameters,
-            np.empty((count, len(LEVELS))),
-            np.zeros((count, kernels.CORNERS)),
-            np.zeros((count, kernels.CORNERS)),
-        )
-        shape = self.curve
-        kernels.distributions(parameters, shape.gaps, shape.bends, shape.logarithmic, *draws[1:])
-        return draws
-
-    def rows(self, duration: Floats, response: Floats, time: Floats, window: Floats) -> Floats:
-        """Lay out data in the model's unit as the kernel takes them."""
-        # Stray times are even up to a span, then thin out slowly enough to allow any absurd one.
-        span = self._stray_span
-        density = 0.8 / span / np.maximum(np.abs(time) / span, 1.0) ** 5
-        density = np.maximum(density, 1e-6 / span)
-        in_time = 0.8 * np.minimum(window / span, 1) + 0.2 - 0.2 / np.maximum(window / span, 1) ** 4
-        stray = np.where(np.isnan(time), in_time, density)
-        return np.array([duration, response, time, window, stray])
-
-    def likelihoods(self, draws: Draws, rows: Floats) -> Floats:
-        """Return the likelihood of each of `rows`, sorted by duration, under each draw."""
-        out = np.empty((len(draws.parameters), rows.shape[1]))
-        parameters, quantiles, corners, heights = draws
-        kernels.row_likelihoods(parameters, quantiles, LEVELS, corners, heights, rows, out)
-        return out
-
-    def chance(
-        self,
-        draws: Draws,
-        duration: Floats,
-        by: Floats | float = np.inf,
-        time: Floats | None = None,
-    ) -> Floats:
-        """Return each draw's chance of a yes `by` some time, or its density at `time`.
-
-        Lengths are in the user's unit, and durations may come in any order.
-        """
-        order = np.argsort(duration)
-        columns = np.broadcast_arrays(duration, np.nan if time is None else time, by)
-        duration, moment, by = (self.scaled(column[order]) for column in columns)
-        rows = self.rows(duration, np.ones(len(order)), moment, np.maximum(by, 0))
-        chances = self.likelihoods(draws, rows)[:, np.argsort(order)]
-        return chances if time is None else chances / self.unit
-
-    def log_terms(self, scores: Floats) -> tuple[Floats, Floats]:
-        """Return the log likelihood of each distinct row of data, and the log prior."""
-        draws = self.draws(scores)
-        terms = self.likelihoods(draws, self._rows)
-        if self.blocked:
-            terms = self._block_terms(terms, draws.parameters[:, DISPERSION, None])
+@inner_kernel
+def log_prior(prior: ScaledPrior, values: Floats) -> float:
+    """Return the log prior density of one row of values, up to a constant."""
+    total = 0.0
+    for i in range(len(values)):
+        score, freedom = 0.0, prior.freedom[i]
+        for j in range(i + 1):
+            score += prior.whitening[i, j] * (values[j] - prior.centre[j])
+        if math.isinf(freedom):
+            total -= score**2 / 2
         else:
-            np.log(terms, out=terms)
-        prior = -0.5 * np.einsum("ij,ij->i", scores, scores)
-        if self.timed:
-            reaction = draws.parameters[:, REACTION]
-            prior -= np.log(np.abs(reaction) + _NEGLIGIBLE_REACTION)
-            prior[reaction <= 0] = -np.inf
-        return terms, prior
+            total -= (freedom + 1) / 2 * math.log(1 + score**2 / freedom)
+    return total
 
-    def log_density(self, scores: Floats) -> Floats:
-        """Return the log posterior density of each row of scores, up to a constant."""
-        if len(scores) > 1 and len(scores) * len(self.weights) > _MOST_CELLS:
-            return np.concatenate([self.log_density(half) for half in np.array_split(scores, 2)])
-        terms, prior = self.log_terms(scores)
-        return terms @ self.weights + prior
 
-    def _pack(self, trials: Trials) -> None:
-        """Keep each distinct row once, sorted, with the number of times that it occurs."""
-        duration, time = self.scaled(trials.stimulus), self.scaled(trials.time)
-        window = self.scaled(trials.window)
-        if self.blocked:
-            order = np.lexsort((trials.yes, trials.count, duration))
-            self._blocks = trials[order]
-            self.weights = np.ones(len(order))
-            self._rows = self.rows(duration[order], self.weights, time[order], window[order])
-            return
-        # Without a time, a duration matters to no more than one part in a thousand.
-        mantissa, exponent = np.frexp(duration)
-        duration = np.where(
-            trials.timed, duration, np.ldexp(np.round(mantissa * 2048), exponent - 11)
-        )
-        weights = np.concatenate([trials.yes, trials.count - trials.yes])
-        columns = np.tile([duration, np.ones(len(time)), time, window], 2)
-        columns[1, len(time) :] = 0
-        columns, weights = columns[:, weights > 0], weights[weights > 0]
-        order = np.lexsort(columns[::-1])
-        columns = columns.take(order, axis=1)
-        bits = columns.view(np.int64)  # unlike NaN, its bits equal themselves
-        first = np.flatnonzero(np.append(True, (bits[:, 1:] != bits[:, :-1]).any(axis=0)))
-        self.weights = np.add.reduceat(weights[order], first)
-        self._rows = self.rows(*columns[:, first])
-
-    def _parameters(self, scores: Floats) -> Floats:
-        known = self.assumptions
-        values = np.zeros((len(scores), self._columns))
-        values[:, self.free] = np.clip(scores, -12, 12)
-        values[:, MEDIAN] = np.exp(1.5 * values[:, MEDIAN])
-        values[:, WIDTH] = 0.4 * np.exp(0.7 * values[:, WIDTH])
-        # Each rate is exactly zero with chance 0.3, under 0.03 with chance 0.85, and below a half.
-        growth = np.expm1(np.maximum(values[:, _RATES] @ _SLIPS_TOGETHER + 0.5, 0))
-        values[:, _RATES] = -0.49 * np.expm1(-0.016 * growth)
-        if known.guess_rate is not None:
-            values[:, GUESS] = known.guess_rate
-            values[:, LAPSE] *= min(1.0, 2 * (1 - known.guess_rate))
-        if known.lapse_rate is not None:
-            values[:, LAPSE] = known.lapse_rate
-        if self.blocked:
-            values[:, DISPERSION] = np.tanh(0.08 * np.maximum(values[:, DISPERSION] + 1, 0.02)) ** 2
-        if not self.timed:
-            return values
-        step = _REACTION_STEP * self._time_spread
-        values[:, REACTION] = self._first_reaction + step * values[:, REACTION]
-        if known.constant_reaction:
-            values[:, SPREAD] = _CONSTANT_SPREAD
-            return values
-        # Simple reaction times have a log-scale spread near 0.18 and a skew near 0.3. The lowest
-        # twelfth of the prior falls away to a nearly constant reaction time.
-        score = values[:, SPREAD]
-        spread = 0.18 * np.exp(0.3 * score) / (1 + np.exp(-4 * (score + 1.4)))
-        values[:, SPREAD] = spread + 1e-3
-        values[:, SKEW] = np.tanh(0.3 + 0.2 * values[:, SKEW])
-        return values
-
-    def _block_terms(self, chance: Floats, dispersion: Floats) -> Floats:
-        """Beta-binomial log likelihoods; `dispersion` is the correlation within a block."""
-        from scipy.special import betaln
-
-        firmness = 1 / np.minimum(dispersion, 0.99) - 1
-        for_yes, for_no = firmness * chance, firmness * np.maximum(1 - chance, 1e-12)
-        yes, no = self._blocks.yes, self._blocks.count - self._blocks.yes
-        return betaln(for_yes + yes, for_no + no) - betaln(for_yes, for_no)
+@vector_kernel
+def _log_priors(prior: ScaledPrior, values: Floats) -> Floats:
+    totals = np.empty(len(values))
+    for p in range(len(values)):
+        totals[p] = log_prior(prior, values[p])
+    return totals

@@ -1,4 +1,4 @@
-"""The paper's six threshold distributions (section 4.2), each given by its median and SD."""
+"""Threshold distributions to simulate, each given by its median and SD."""
 
 import math
 from collections.abc import Callable
@@ -12,7 +12,10 @@ from numpy.typing import ArrayLike
 from latentia.arrays import Floats
 from latentia.errors import require, require_choice
 
+# The paper's six (section 4.2); others that no fit assumes; and those of a linear axis.
 FAMILIES = ("weibull", "lognormal", "truncated-normal", "gamma", "triangular", "uniform")
+OTHER_FAMILIES = ("log-logistic", "shifted-gamma", "inverse-gaussian")
+LEVEL_FAMILIES = ("normal", "logistic", "weibull")
 
 PAPER_SHAPE = 2.5  # the Weibull's k in the paper's design and in step one of its fit
 
@@ -20,6 +23,7 @@ _LN2 = math.log(2)
 _NARROWEST = 1e-3  # SD over median, as are the limits below
 _SYMMETRIC_TRIANGLE = 1 / math.sqrt(6)
 _WIDEST = {
+    "shifted-gamma": (5.0, "wider distributions are not supported"),
     "truncated-normal": (1.43, "with more of it cut off it only nears an exponential distribution"),
     "triangular": (1 / (3 * math.sqrt(2) - 3), "its peak and lower end are then both at zero"),
     "uniform": (1 / math.sqrt(3), "a wider one would reach below zero"),
@@ -34,7 +38,7 @@ class Distribution:
     Attributes
     ----------
     family
-        One of `FAMILIES`.
+        One of `FAMILIES` or `OTHER_FAMILIES`. The shifted gamma starts at half its median.
     median, sd
         The paper's m_c and s_c.
     """
@@ -44,7 +48,7 @@ class Distribution:
     sd: float
 
     def __post_init__(self) -> None:
-        require_choice("family", self.family, FAMILIES)
+        require_choice("family", self.family, FAMILIES + OTHER_FAMILIES)
         require(0 < self.median < math.inf, f"A median must be above 0, not {self.median:g}.")
         refused = f"No {self.family} distribution has median {self.median:g} and SD {self.sd:g}"
         require(
@@ -70,10 +74,14 @@ class Distribution:
                 from scipy.special import ndtr, ndtri
 
                 standard = -ndtri((1 - rng.random(count)) * ndtr(-shape))
-            case "gamma":
+            case "gamma" | "shifted-gamma":
                 standard = rng.standard_gamma(shape, count)
             case "triangular":
                 standard = rng.triangular(0, shape, 1, count)
+            case "log-logistic":
+                standard = np.exp(rng.logistic(0, 1 / shape, count))
+            case "inverse-gaussian":
+                standard = rng.wald(shape, 1, count)
             case _:
                 standard = rng.random(count)
         return np.maximum(self.median * (start + scale * standard), 0)
@@ -86,6 +94,10 @@ class Distribution:
         """Return the probability of a value below these times."""
         return self._frozen().cdf(time)
 
+    def distance_to_bound(self) -> float:
+        """Return that of the diffusion, with unit noise, behind an inverse Gaussian."""
+        return math.sqrt(self.median * _parameters(self.family, self.sd / self.median)[2])
+
     def _frozen(self) -> Any:
         from scipy import stats
 
@@ -97,8 +109,36 @@ class Distribution:
             "gamma": (stats.gamma, [shape]),
             "triangular": (stats.triang, [shape]),
             "uniform": (stats.uniform, []),
+            "log-logistic": (stats.fisk, [shape]),
+            "shifted-gamma": (stats.gamma, [shape]),
+            "inverse-gaussian": (stats.invgauss, [shape]),
         }[self.family]
         return standard(*shapes, loc=self.median * start, scale=self.median * scale)
+
+
+@dataclass(frozen=True)
+class LevelDistribution:
+    """A distribution on a linear axis. `weibull` takes levels as logarithms, as decibels are."""
+
+    family: str
+    median: float
+    sd: float
+
+    def __post_init__(self) -> None:
+        require_choice("family on a linear axis", self.family, LEVEL_FAMILIES)
+        require(
+            math.isfinite(self.median) and 0 < self.sd < math.inf,
+            "Give a finite median, and an SD above 0.",
+        )
+
+    def draw(self, rng: np.random.Generator, count: int) -> Floats:
+        """Return `count` independent values."""
+        if self.family == "normal":
+            return rng.normal(self.median, self.sd, count)
+        if self.family == "logistic":
+            return rng.logistic(self.median, self.sd * math.sqrt(3) / math.pi, count)
+        standard = np.log(rng.standard_exponential(count) / _LN2)
+        return self.median + self.sd * math.sqrt(6) / math.pi * standard
 
 
 def weibull_relative_sd(shape: float) -> float:
@@ -117,6 +157,10 @@ def _parameters(family: str, sd: float) -> tuple[float, float, float]:
         return math.sqrt(math.log((1 + math.sqrt(1 + 4 * sd**2)) / 2)), 0, 1
     if family == "triangular" and sd <= _SYMMETRIC_TRIANGLE:
         return 0.5, 1 - math.sqrt(6) * sd, 2 * math.sqrt(6) * sd
+
+    if family == "shifted-gamma":
+        shape, _, scale = _parameters("gamma", 2 * sd)
+        return shape, 0.5, scale / 2
 
     from scipy.optimize import brentq
 
@@ -152,10 +196,23 @@ def _triangular(peak: float) -> tuple[float, float]:
     return 1 - math.sqrt((1 - peak) / 2), math.sqrt((1 + peak**2 - peak) / 18)
 
 
+def _log_logistic(shape: float) -> tuple[float, float]:
+    angle = math.pi / shape
+    return 1.0, math.sqrt(2 * angle / math.sin(2 * angle) - (angle / math.sin(angle)) ** 2)
+
+
+def _inverse_gaussian(mean: float) -> tuple[float, float]:
+    from scipy.stats import invgauss
+
+    return float(invgauss.median(mean)), mean**1.5
+
+
 # The median and SD at unit scale as a function of the shape, and the shapes to search.
 _SOLVED: dict[str, tuple[Callable[[float], tuple[float, float]], float, float]] = {
     "weibull": (_weibull, 0.3, 1e4),
     "truncated-normal": (_truncated_normal, -2e3, 20),
     "gamma": (_gamma, 0.1, 1e7),
+    "log-logistic": (_log_logistic, 2.0001, 1e4),
+    "inverse-gaussian": (_inverse_gaussian, 5e-7, 50),
     "triangular": (_triangular, -1e-9, 0.5 + 1e-9),
 }

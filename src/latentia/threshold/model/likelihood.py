@@ -7,195 +7,244 @@ whether the reaction time is far wider or far narrower than the threshold.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from latentia.arrays import Floats
-from latentia.inference.compiled import vector_kernel
+from latentia.inference.compiled import inlined_kernel, inner_kernel, vector_kernel
+from latentia.threshold.model.curves import LEVELS, LOWER_SD, MIDDLE
+from latentia.threshold.model.distributions import (
+    CORNERS,
+    half_width,
+    reaction_density,
+    threshold_quantiles,
+)
+from latentia.threshold.model.parameters import (
+    COLUMNS,
+    DISPERSION,
+    GUESS,
+    LAPSE,
+    MEDIAN,
+    REACTION,
+    STRAY,
+    Form,
+    fill_parameters,
+)
+from latentia.threshold.model.rows import NO, STIMULUS, STRAY_TERM, TIME, WINDOW, YES
 
-# Columns of a row of parameters. Those of the curve's shape follow.
-MEDIAN, WIDTH, GUESS, LAPSE, STRAY, REACTION, SPREAD, SKEW, DISPERSION, SHAPE = range(10)
+SMALLEST = 1e-12  # of a likelihood
+MOST_CELLS = 1024
+_CELLS_A_WIDTH = 6
+_NODES = len(LEVELS)
 
-# Columns of a row of data. STRAY_TERM is the density of a stray response at the row's time or,
-# on a row without a time, the chance of one before the window closes.
-DURATION, RESPONSE, TIME, WINDOW, STRAY_TERM = range(5)
-
-_CORNER_SCORES = 0.5 * np.arange(-6, 8)
-_CORNER_MASSES = np.exp(-0.5 * _CORNER_SCORES**2)
-_CORNER_MASSES[[0, -1]] = 0.0
-_CORNER_MASSES /= _CORNER_MASSES.sum()
-_CORNER_SKEWS = np.tanh(_CORNER_SCORES / 2)
-_MIDDLE = 6
-CORNERS = len(_CORNER_SCORES)
-
-_CELLS_A_WIDTH, _MOST_CELLS = 10, 1024
-_SMALLEST = 1e-12
-
-
-@vector_kernel
-def _threshold_quantiles(
-    parameters: Floats, gaps: Floats, bends: Floats, logarithmic: bool, out: Floats
-) -> None:
-    out[0] = 0.0
-    for k in range(len(gaps)):
-        bend = 0.0
-        for term in range(len(bends)):
-            bend += parameters[SHAPE + term] * bends[term, k]
-        out[k + 1] = out[k] + (gaps[k] * math.exp(bend) if len(bends) else gaps[k])
-    middle, step = len(gaps) // 2, len(gaps) // 6  # `step` nodes make about one SD
-    centre = out[middle]
-    scale = 2 * parameters[WIDTH] / (out[middle + step] - out[middle - step])
-    for k in range(len(out)):
-        distance = (out[k] - centre) * scale
-        ratio = math.exp(min(distance, 30.0)) if logarithmic else 1 + distance
-        out[k] = parameters[MEDIAN] * ratio
+# The rows of `Workspace.convolution`. The threshold behind a time t at a corner is
+# OFFSET + SLOPE × t, and the sum over corners takes one of the two rows of weights.
+DENSITY, IN_TIME, OFFSET, SLOPE = range(4)
+NO_SUM, ALL_IN_TIME = -1, -2  # what `sum_needed` says of other rows of data
 
 
-@vector_kernel
-def _reaction_corners(parameters: Floats, corners: Floats, heights: Floats) -> None:
-    """Fill in the corners of the reaction time's density, a log-normal with extra skew."""
-    for j in range(CORNERS):
-        skewed = _CORNER_SCORES[j] * math.exp(parameters[SKEW] * _CORNER_SKEWS[j])
-        corners[j] = math.exp(min(parameters[SPREAD] * skewed, 30.0))
-    heights[0] = heights[CORNERS - 1] = 0.0
-    below = 0.0
-    for j in range(1, CORNERS - 1):
-        heights[j] = 2 * _CORNER_MASSES[j] / (corners[j + 1] - corners[j - 1])
-        if j <= _MIDDLE:
-            below += (heights[j] + heights[j - 1]) / 2 * (corners[j] - corners[j - 1])
-    scale = parameters[REACTION] / (1 + (0.5 - below) / heights[_MIDDLE])
-    for j in range(CORNERS):
-        corners[j] *= scale
-        heights[j] /= scale
+class Workspace(NamedTuple):
+    """Arrays that each evaluation overwrites, and that its gradient then reads.
 
-
-@vector_kernel
-def distributions(
-    parameters: Floats,
-    gaps: Floats,
-    bends: Floats,
-    logarithmic: bool,
-    quantiles: Floats,
-    corners: Floats,
-    heights: Floats,
-) -> None:
-    """Fill in the threshold's quantiles and the reaction time's density for each parameter row."""
-    for p in range(len(parameters)):
-        _threshold_quantiles(parameters[p], gaps, bends, logarithmic, quantiles[p])
-        if parameters[p, REACTION] > 0:
-            _reaction_corners(parameters[p], corners[p], heights[p])
-
-
-@vector_kernel
-def _reached(quantiles: Floats, levels: Floats, durations: Floats, out: Floats) -> None:
-    """Fill in the threshold's distribution function at ascending durations."""
-    last = len(levels) - 1
-    k = -1
-    edge, start, level, slope = quantiles[0], 0.0, 0.0, 0.0
-    for i in range(len(durations)):
-        while durations[i] > edge:
-            k += 1
-            start, level = edge, levels[k]
-            edge = quantiles[k + 1] if k < last else math.inf
-            slope = (levels[k + 1] - level) / (edge - start) if k < last else 0.0
-        out[i] = level + slope * (durations[i] - start)
-
-
-@vector_kernel
-def _tabulate(quantiles: Floats, levels: Floats, longest: float, table: Floats) -> float:
-    """Tabulate the integral of the distribution function in even cells, and return their size.
-
-    The cells start one below the lowest quantile. Within cell k the integral is a cubic in the
-    fraction of the cell, with the coefficients in column k of `table`. A spline keeps the density
-    continuous; with steps in it, a sharp reaction time makes the posterior too rough to explore.
+    Attributes
+    ----------
+    grid, table
+        The thresholds at which `_tabulate` reads the distribution function, and what it writes.
+    noticed, answered, chance
+        For each row of data: the chance that the threshold is reached; the chance that it then
+        gives a response in time, or that response's density; and the same with all slips.
     """
-    middle, step = len(levels) // 2, len(levels) // 6
-    span = max(min(quantiles[-1], longest) - quantiles[0], _SMALLEST)
-    size = max((quantiles[middle] - quantiles[middle - step]) / _CELLS_A_WIDTH, span / _MOST_CELLS)
-    cells = int(span / size) + 3
+
+    parameters: Floats
+    distances: Floats
+    quantiles: Floats
+    density: Floats
+    convolution: Floats
+    nudged: Floats
+    grid: Floats
+    table: Floats
+    noticed: Floats
+    answered: Floats
+    chance: Floats
+
+
+def workspace(rows: int) -> Workspace:
+    """Return a workspace for up to this many rows of data."""
+    of_model = COLUMNS, _NODES, _NODES, (2, CORNERS), (4, CORNERS), (4, CORNERS)
+    of_table = (2, MOST_CELLS + 6), (MOST_CELLS + 6, 4)
+    return Workspace(*(np.zeros(size) for size in (*of_model, *of_table, rows, rows, rows)))
+
+
+@inner_kernel
+def log_likelihood(
+    form: Form, values: Floats, rows: Floats, falling: bool, work: Workspace
+) -> float:
+    """Return the log likelihood of one group's `rows` under one row of unbounded values."""
+    parameters, noticed, chance, count = work.parameters, work.noticed, work.chance, rows.shape[1]
+    fill_parameters(form, values, parameters)
+    threshold_quantiles(form, parameters, falling, work.distances, work.quantiles)
+    _reached(work.quantiles, rows[STIMULUS], noticed)
+    guess, stray = parameters[GUESS], parameters[STRAY]
+    attentive = 1 - guess - parameters[LAPSE]
+    if parameters[REACTION] > 0:
+        _convolve(rows, work)
+        for i in range(count):
+            chance[i] = attentive * (1 - stray) * work.answered[i]
+            chance[i] += (guess + attentive * stray * noticed[i]) * rows[STRAY_TERM, i]
+    else:
+        for i in range(count):
+            noticed[i] = work.answered[i] = 1 - noticed[i] if falling else noticed[i]
+            chance[i] = guess + attentive * noticed[i]
+
+    total, product = 0.0, 1.0  # single trials share one logarithm, which is the slow part
+    for i in range(count):
+        yes, no = rows[YES, i], rows[NO, i]
+        likelihood = max(chance[i] if yes else 1 - chance[i], SMALLEST)
+        if parameters[DISPERSION] > 0:
+            total += beta_binomial(yes, no, chance[i], parameters[DISPERSION])
+        elif yes + no > 1:
+            total += (yes + no) * math.log(likelihood)
+        else:
+            product *= likelihood
+            if not 1e-200 < product < 1e200:
+                total, product = total + math.log(product), 1.0
+    total += math.log(product)
+    return total if total == total else -math.inf
+
+
+@vector_kernel
+def fill_chances(
+    form: Form, values: Floats, rows: Floats, falling: bool, work: Workspace, out: Floats
+) -> Floats:
+    """Return the log likelihood of each row of `values`. `out`, unless empty, gets its chances."""
+    totals = np.empty(len(values))
+    for p in range(len(values)):
+        totals[p] = log_likelihood(form, values[p], rows, falling, work)
+        for i in range(out.shape[1]):
+            out[p, i] = work.chance[i]
+    return totals
+
+
+@inner_kernel
+def beta_binomial(yes: float, no: float, chance: float, overdispersion: float) -> float:
+    """`overdispersion` is the SD of a block's rate, over its largest possible value."""
+    concentration = 1 / min(max(overdispersion, 1e-3), 0.99) ** 2 - 1
+    rate = min(max(chance, SMALLEST), 1 - SMALLEST)
+    total = math.lgamma(concentration) - math.lgamma(concentration + yes + no)
+    for count, weight in (yes, concentration * rate), (no, concentration * (1 - rate)):
+        if count:
+            total += math.lgamma(weight + count) - math.lgamma(weight)
+    return total
+
+
+@inner_kernel
+def fill_convolution(parameters: Floats, threshold_sd: float, density: Floats, out: Floats) -> None:
+    """Describe the sum over R0's corners, for a response at m + k (T − m) + R0."""
+    corners, heights, median = density[0], density[1], parameters[MEDIAN]
+    coupling = reaction_density(parameters, threshold_sd, corners, heights)
+    slope_before = height_before = 0.0
+    for j in range(CORNERS):
+        slope = height = 0.0
+        if j + 1 < CORNERS:
+            slope = (heights[j + 1] - heights[j]) / (corners[j + 1] - corners[j])
+            height = (heights[j + 1] + heights[j]) / 2
+        out[DENSITY, j] = coupling * (slope - slope_before)
+        out[IN_TIME, j] = coupling * (height - height_before)
+        out[OFFSET, j], out[SLOPE, j] = median - (corners[j] + median) / coupling, 1 / coupling
+        slope_before, height_before = slope, height
+
+
+@inlined_kernel
+def table_layout(quantiles: Floats, longest: float) -> tuple[float, float, int]:
+    """Return the start of the table's first cell, the cells' size, and their number."""
+    span = max(min(quantiles[-1], longest) - quantiles[0], SMALLEST)
+    size = max((quantiles[MIDDLE] - quantiles[LOWER_SD]) / _CELLS_A_WIDTH, span / MOST_CELLS)
+    # With the median on a cell's edge, the grid does not swing about with the far tail.
+    below = quantiles[0] - size - (quantiles[0] - quantiles[MIDDLE]) % size
+    return below, size, int(span / size) + 4
+
+
+@inlined_kernel
+def sum_needed(
+    time: float, window: float, cut: float, first: float, last: float, slope: float
+) -> tuple[int, float]:
+    """Return which weights a row of data takes, and at what moment.
+
+    `first` and `last` are the outer corners' offsets and `cut` is the stimulus, both measured
+    from the table's start.
+    """
+    if math.isnan(time):
+        return IN_TIME if last + slope * window < cut else ALL_IN_TIME, window
+    return DENSITY if first + slope * time > 0 and last + slope * time < cut else NO_SUM, time
+
+
+@inlined_kernel
+def integral(table: Floats, place: float, cut: float) -> tuple[int, float, float, float, float]:
+    """Integrate the distribution function, held level beyond `cut`, up to `place` (in cells).
+
+    Returns the last cell reached, the fraction of it, the distance beyond the cut, the integral
+    and its slope.
+    """
+    inside, beyond = min(max(place, 0.0), cut), max(place - cut, 0.0)
+    cell, part = np.uint64(np.int64(inside)), inside - np.int64(inside)
+    value = table[cell, 0] + part * (
+        table[cell, 1] + part * (table[cell, 2] + part * table[cell, 3])
+    )
+    slope = table[cell, 1] + part * (2 * table[cell, 2] + 3 * part * table[cell, 3])
+    return cell, part, beyond, value + slope * beyond, slope  # type: ignore[return-value]
+
+
+@inner_kernel
+def _convolve(rows: Floats, work: Workspace) -> None:
+    quantiles, sums, table = work.quantiles, work.convolution, work.table
+    fill_convolution(work.parameters, half_width(quantiles), work.density, sums)
+    origin, size, cells = table_layout(quantiles, rows[STIMULUS, -1])
+    _tabulate(quantiles, origin, size, cells, work.grid, table)
+    first, last, slope = sums[OFFSET, 0] - origin, sums[OFFSET, -1] - origin, sums[SLOPE, 0]
+    for i in range(rows.shape[1]):
+        cut = max(min(rows[STIMULUS, i], quantiles[-1]) - origin, 0.0)
+        weights, moment = sum_needed(rows[TIME, i], rows[WINDOW, i], cut, first, last, slope)
+        total = work.noticed[i] if weights == ALL_IN_TIME else 0.0
+        if weights >= 0:
+            for j in range(CORNERS):
+                place = (sums[OFFSET, j] + (slope * moment - origin)) / size
+                total += sums[weights, j] * integral(table, place, cut / size)[3]
+        work.answered[i] = total if total > 0 else 0.0
+
+
+@inner_kernel
+def _reached(quantiles: Floats, stimuli: Floats, out: Floats) -> None:
+    """Fill in the threshold's distribution function at ascending stimuli."""
+    k, edge, start, level, slope = -1, quantiles[0], 0.0, 0.0, 0.0
+    for i in range(len(stimuli)):
+        while stimuli[i] > edge:
+            k += 1
+            start, level = edge, LEVELS[k]
+            edge = quantiles[k + 1] if k < _NODES - 1 else math.inf
+            slope = (LEVELS[k + 1] - level) / (edge - start) if k < _NODES - 1 else 0.0
+        out[i] = level + slope * (stimuli[i] - start) if slope else level
+
+
+@inner_kernel
+def _tabulate(
+    quantiles: Floats, origin: float, size: float, cells: int, grid: Floats, table: Floats
+) -> None:
+    """Tabulate the integral of the distribution function in even cells.
+
+    Within cell k the integral is a cubic in the fraction of the cell, with the coefficients in
+    row k of `table`. A spline keeps the density continuous; with steps in it, a sharp reaction
+    time makes the posterior too rough to explore.
+    """
     for k in range(cells + 1):
-        table[0, k] = quantiles[0] + (k - 0.5) * size
-    _reached(quantiles, levels, table[0, : cells + 1], table[1])
+        grid[0, k] = origin + (k + 0.5) * size
+    _reached(quantiles, grid[0, : cells + 1], grid[1])
     total = before = 0.0
     for k in range(cells):
-        here, after = table[1, k] * size, table[1, k + 1] * size
-        table[0, k] = total
-        table[1, k] = (before + here) / 2
-        table[2, k] = (here - before) / 2
-        table[3, k] = (before - 2 * here + after) / 6
+        here, after = grid[1, k] * size, grid[1, k + 1] * size
+        table[k, 0] = total
+        table[k, 1] = (before + here) / 2
+        table[k, 2] = (here - before) / 2
+        table[k, 3] = (before - 2 * here + after) / 6
         total += (before + 4 * here + after) / 6
         before = here
-    return size
-
-
-@vector_kernel
-def _integral(table: Floats, place: float, cut: float, slope: float) -> float:
-    """Integrate the distribution function, held level beyond `cut`, up to `place` (in cells)."""
-    inside = min(max(place, 0.0), cut)
-    cell = np.uint64(np.int64(inside))
-    fraction = inside - np.int64(inside)
-    curved = table[2, cell] + fraction * table[3, cell]
-    within = table[0, cell] + fraction * (table[1, cell] + fraction * curved)
-    return within + slope * max(place - cut, 0.0)
-
-
-@vector_kernel
-def row_likelihoods(
-    parameters: Floats,
-    quantiles: Floats,
-    levels: Floats,
-    corners: Floats,
-    heights: Floats,
-    rows: Floats,
-    out: Floats,
-) -> None:
-    """Fill in the likelihood of each row of data (sorted by duration) under each parameter row.
-
-    `rows` holds one column of the data in each of its own rows.
-    """
-    table = np.empty((4, _MOST_CELLS + 6))
-    kinks, shifts = np.empty(CORNERS), np.empty(CORNERS)
-    durations = rows[DURATION]
-    for p in range(len(parameters)):
-        guess, stray = parameters[p, GUESS], parameters[p, STRAY]
-        attentive = 1 - guess - parameters[p, LAPSE]
-        likelihood = out[p]
-        _reached(quantiles[p], levels, durations, likelihood)
-        if not parameters[p, REACTION] > 0:
-            for i in range(len(durations)):
-                yes = guess + attentive * likelihood[i]
-                likelihood[i] = max(yes if rows[RESPONSE, i] else 1 - yes, _SMALLEST)
-            continue
-
-        size = _tabulate(quantiles[p], levels, durations[-1], table)
-        origin, end = quantiles[p, 0] - size, quantiles[p, -1]
-        before = 0.0
-        for j in range(CORNERS):
-            after = 0.0
-            if j + 1 < CORNERS:
-                after = (heights[p, j + 1] - heights[p, j]) / (corners[p, j + 1] - corners[p, j])
-            kinks[j], before = after - before, after
-            shifts[j] = (corners[p, j] + origin) / size
-
-        for i in range(len(durations)):
-            noticed, time, window = likelihood[i], rows[TIME, i], rows[WINDOW, i]
-            untimed = math.isnan(time)
-            term = noticed
-            if not untimed or window < durations[i] + corners[p, CORNERS - 1]:
-                cut = min(durations[i], end) - origin
-                cut = cut / size if cut > 0 else 0.0
-                cell, part = int(cut), cut - int(cut)
-                slope = table[1, cell] + part * (2 * table[2, cell] + 3 * part * table[3, cell])
-                term = 0.0
-                if untimed:  # the chance of answering before the window closes
-                    upper = _integral(table, window / size - shifts[0], cut, slope)
-                    for j in range(1, CORNERS):
-                        lower = _integral(table, window / size - shifts[j], cut, slope)
-                        term += (heights[p, j - 1] + heights[p, j]) / 2 * (upper - lower)
-                        upper = lower
-                elif shifts[0] < time / size < cut + shifts[CORNERS - 1]:
-                    for j in range(CORNERS):
-                        term += kinks[j] * _integral(table, time / size - shifts[j], cut, slope)
-            yes = attentive * (1 - stray) * max(term, 0.0)
-            yes += (guess + attentive * stray * noticed) * rows[STRAY_TERM, i]
-            likelihood[i] = max(yes if rows[RESPONSE, i] else 1 - yes, _SMALLEST)

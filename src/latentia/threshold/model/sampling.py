@@ -1,127 +1,126 @@
-"""Finding a model's posterior mode, and drawing from the posterior around it."""
+"""Drawing from one group's posterior, by Metropolis chains that start around its mode.
 
-from typing import NamedTuple
+Proposals are Crank-Nicolson moves about a Student's t, which is refitted to all chains while they
+warm up. Such moves can be long where the posterior is close to that t.
+"""
+
+import math
 
 import numpy as np
 
 from latentia.arrays import Floats
-from latentia.threshold.model.density import Model
-from latentia.threshold.model.likelihood import MEDIAN, REACTION
+from latentia.inference.compiled import inner_kernel, vector_kernel
+from latentia.threshold.model.density import Mode, Model, ScaledPrior, log_prior
+from latentia.threshold.model.likelihood import Workspace, log_likelihood
+from latentia.threshold.model.parameters import Form
 
-_STRIDES = np.array([1.4, 1.0, 0.6, 0.3, 0.1, 0.02])
-_FREEDOM = 10  # of the Student's t that proposals leave unchanged
-
-
-class Mode(NamedTuple):
-    """The scores at a maximum of the posterior, and the log density and information there."""
-
-    scores: Floats
-    density: float
-    information: Floats
+_FREEDOM = 8  # of the Student's t that proposals leave unchanged
+_ROUNDS = 5  # of warm-up
+_ACCEPTANCE = 0.3
+_OVERREACH = 1.25  # a t no wider than the draws so far would never find the tails
 
 
-class Sample(NamedTuple):
-    """Rows of scores drawn from the posterior, a high log density, and the medians' R-hat."""
+class Chains:
+    """Chains that warm up when they are made, and can then be run for as long as is needed."""
 
-    scores: Floats
-    peak: float
-    disagreement: float
+    def __init__(
+        self, model: Model, mode: Mode, count: int, warm_up: int, rng: np.random.Generator
+    ) -> None:
+        self._model, self._rng, self._step = model, rng, 0.6
+        self._centre, self._covariance = mode.values, np.linalg.inv(mode.information)
+        self._root, size = np.linalg.cholesky(self._covariance), len(mode.values)
+        self._values = self._centre + rng.standard_normal((count, size)) @ self._root.T
+        self._values[~np.isfinite(model.log_density(self._values))] = self._centre
+        self.density = model.log_density(self._values)
+        history = np.empty((count, 0, size))
+        for _ in range(_ROUNDS):
+            walk = self.run(warm_up // _ROUNDS)
+            history = np.hstack([history[:, history.shape[1] // 4 :], walk])
+            self.adapt(history, walk.shape[1])
 
-
-def nudged(model: Model, scores: Floats) -> tuple[Floats, Floats]:
-    """Return `scores` followed by a copy nudged along each axis, and the sizes of the nudges."""
-    # The nudges are wide enough to step over the corners of the piecewise densities.
-    sizes = np.where(model.free == MEDIAN, 0.004, np.where(model.free == REACTION, 0.0007, 0.03))
-    return np.vstack([scores, scores + np.diag(sizes)]), sizes
-
-
-def find_mode(model: Model, iterations: int = 25) -> Mode:
-    """Climb from the centre of the prior, with the rows' outer products as the curvature."""
-    scores = np.zeros(len(model.free))
-    for _ in range(iterations):
-        points, sizes = nudged(model, scores)
-        terms, prior = model.log_terms(points)
-        slopes = (terms[1:] - terms[0]) / sizes[:, None]
-        information = (slopes * model.weights) @ slopes.T + np.diag(model.precision)
-        gradient = slopes @ model.weights + (prior[1:] - prior[0]) / sizes
-        tried = scores + _STRIDES[:, None] * np.linalg.solve(information, gradient)
-        density, reached = terms[0] @ model.weights + prior[0], model.log_density(tried)
-        gain = reached.max() - density
-        if gain > 0:
-            scores, density = tried[reached.argmax()], reached.max()
-        if gain < 0.02:
-            break
-    return Mode(scores, density, information)
-
-
-def draw(model: Model, mode: Mode, chains: int, steps: int, rng: np.random.Generator) -> Sample:
-    """Run Metropolis chains side by side, and keep the last two thirds of their steps.
-
-    Proposals are Crank-Nicolson moves about a Student's t, which is refitted to all chains during
-    the first third. Such moves can be long where the posterior is close to that t.
-    """
-    centre, covariance = mode.scores, np.linalg.inv(mode.information).astype(float)
-    size = len(centre)
-    scores = centre + rng.standard_normal((chains, size)) @ np.linalg.cholesky(covariance).T
-    density = model.log_density(scores)
-    scores[~np.isfinite(density)] = centre
-    density = model.log_density(scores)
-
-    rounds, stride = 6, 0.6
-    history = np.empty((0, chains, size))
-    for _ in range(rounds):
-        walk, accepted = _walk(
-            model, scores, density, centre, covariance, stride, steps // (3 * rounds), rng
-        )
-        stride = min(1.0, stride * np.exp(2 * (accepted - 0.3)))
-        history = np.concatenate([history[len(history) // 3 :], walk])
+    def adapt(self, history: Floats, latest: int = 0) -> None:
+        """Fit the proposals to the chains' `history`, and their length to its `latest` steps."""
+        count, _, size = history.shape
+        accepted = np.mean(np.diff(history[:, -latest:, 0]) != 0)
+        self._step = min(1.0, self._step * math.exp(2 * (accepted - _ACCEPTANCE)))
         # A chain this far below the rest is in a mode that holds none of the posterior.
-        lost = density < np.median(density) - 6 - size / 2
-        donors = rng.choice(np.flatnonzero(~lost), lost.sum())
-        scores[lost], density[lost] = scores[donors], density[donors]
-        history[:, lost] = history[:, donors]
+        lost = self.density < np.sort(self.density)[count // 2] - 6 - size / 2
+        if lost.any():
+            donors = self._rng.choice(np.flatnonzero(~lost), lost.sum())
+            for part in self._values, self.density, history:
+                part[lost] = part[donors]
+        # The chains count by the moves that they made, against the covariance so far.
         pooled = history.reshape(-1, size)
-        centre, covariance = pooled.mean(axis=0), 0.9 * np.cov(pooled.T) + 0.1 * covariance
-    walk, _ = _walk(model, scores, density, centre, covariance, stride, 2 * steps // 3, rng)
-    medians = walk[:, :, np.isin(model.free, [MEDIAN, REACTION])]
-    within = medians.var(axis=0).mean(axis=0) + 1e-300
-    disagreement = np.sqrt(medians.var(axis=(0, 1)) / within).max()
-    return Sample(walk.reshape(-1, size), max(mode.density, density.max()), disagreement)
+        mean, worth = pooled.mean(axis=0), len(pooled) * accepted * self._step**2 / 2
+        trust, deviations = worth / (worth + 4 * size), pooled - mean
+        self._covariance += trust * (deviations.T @ deviations / len(pooled) - self._covariance)
+        self._centre = self._centre + trust**0.5 * (mean - self._centre)
+        self._root = np.linalg.cholesky(self._covariance) * _OVERREACH
+
+    def run(self, steps: int) -> Floats:
+        """Advance every chain, and return the values by chain, step and parameter."""
+        model, rng, (count, size) = self._model, self._rng, self._values.shape
+        lengths = np.minimum(self._step * (0.3 + 1.5 * rng.random((count, steps))), 1.0)
+        mixing = 2 * rng.standard_gamma((size + _FREEDOM) / 2, (count, steps))
+        bars = -rng.standard_exponential((count, steps))
+        walk = rng.standard_normal((count, steps, size))
+        white = np.linalg.solve(self._root, (self._values - self._centre).T).T.astype(
+            float, order="C"
+        )
+        target = model.scale.form, model.rows, model.falling, model.prior, model.work
+        _walk(*target, self._centre, self._root, white, self.density, lengths, mixing, bars, walk)
+        self._values = walk[:, -1].copy()
+        return walk
 
 
+@vector_kernel
 def _walk(
-    model: Model,
-    scores: Floats,
-    density: Floats,
+    form: Form,
+    rows: Floats,
+    falling: bool,
+    prior: ScaledPrior,
+    work: Workspace,
     centre: Floats,
-    covariance: Floats,
-    stride: float,
-    steps: int,
-    rng: np.random.Generator,
-) -> tuple[Floats, float]:
-    """Advance `scores` and `density` in place; return every state and the share of moves made."""
-    chains, size = scores.shape
-    root = np.linalg.cholesky(covariance)
-    power = (size + _FREEDOM) / 2
-    strides = np.minimum(stride * np.exp(0.5 * rng.standard_normal((steps, chains, 1))), 1.0)
-    memory = np.sqrt(1 - strides**2)
-    kicks = rng.standard_normal((steps, chains, size)) * strides
-    kicks /= np.sqrt(2 * rng.standard_gamma(power, (steps, chains, 1)))
-    bars = -rng.standard_exponential((steps, chains))
+    root: Floats,
+    white: Floats,
+    density: Floats,
+    lengths: Floats,
+    mixing: Floats,
+    bars: Floats,
+    walk: Floats,
+) -> None:
+    """Replace the normal noise in `walk` by each step's values. `white` is each chain's start."""
+    size = len(centre)
+    values, proposed, tried = np.empty(size), np.empty(size), np.empty(size)
+    for chain in range(len(white)):
+        radius = _colour(centre, root, white[chain], values)
+        for step in range(walk.shape[1]):
+            length = lengths[chain, step]
+            memory, kick = (
+                math.sqrt(1 - length**2),
+                length * math.sqrt(radius / mixing[chain, step]),
+            )
+            for i in range(size):
+                proposed[i] = memory * white[chain, i] + kick * walk[chain, step, i]
+            new_radius = _colour(centre, root, proposed, tried)
+            new_density = log_likelihood(form, tried, rows, falling, work) + log_prior(prior, tried)
+            correction = (size + _FREEDOM) / 2 * math.log(new_radius / radius)
+            if bars[chain, step] < new_density - density[chain] + correction:
+                radius, density[chain] = new_radius, new_density
+                for i in range(size):
+                    white[chain, i], values[i] = proposed[i], tried[i]
+            for i in range(size):
+                walk[chain, step, i] = values[i]
 
-    white = np.linalg.solve(root, (scores - centre).T).T
-    radius = _FREEDOM + np.einsum("ij,ij->i", white, white)
-    walk, moves = np.empty((steps, chains, size)), 0
-    for step in range(steps):
-        proposed = memory[step] * white + np.sqrt(radius)[:, None] * kicks[step]
-        new_radius = _FREEDOM + np.einsum("ij,ij->i", proposed, proposed)
-        new_density = model.log_density(centre + proposed @ root.T)
-        moved = bars[step] < new_density - density + power * np.log(new_radius / radius)
-        np.copyto(white, proposed, where=moved[:, None])
-        np.copyto(radius, new_radius, where=moved)
-        np.copyto(density, new_density, where=moved)
-        walk[step] = white
-        moves += int(np.count_nonzero(moved))
-    walk = centre + walk @ root.T
-    scores[:] = walk[-1]
-    return walk, moves / (steps * chains)
+
+@inner_kernel
+def _colour(centre: Floats, root: Floats, white: Floats, out: Floats) -> float:
+    """Fill in the values of whitened coordinates; return their squared length plus the freedom."""
+    radius = float(_FREEDOM)
+    for i in range(len(centre)):
+        total = centre[i]
+        for j in range(i + 1):
+            total += root[i, j] * white[j]
+        out[i] = total
+        radius += white[i] ** 2
+    return radius

@@ -1,15 +1,18 @@
-"""Simulated people: how one responds, and the populations that they are drawn from."""
+"""The populations that simulated people are drawn from."""
 
 import math
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from latentia.arrays import Floats
 from latentia.errors import DataError, require, require_choice
 from latentia.files import FilePath
-from latentia.threshold.model.families import Distribution
+from latentia.threshold.model.families import Distribution, LevelDistribution
+from latentia.threshold.model.parameters import guess_rate_of
+from latentia.threshold.simulation.responses import Departures, Person
 
 TYPICAL_REACTION_SPREAD = 0.22  # SD over median of one person's simple reaction times
 
@@ -24,82 +27,29 @@ class Range(NamedTuple):
 
     def draw(self, rng: np.random.Generator) -> float:
         """Draw log-uniformly, or uniformly from a range that is not above zero throughout."""
-        if self.low <= 0:
-            return rng.uniform(self.low, self.high)
-        return self.low * (self.high / self.low) ** rng.random()
+        return self.at(rng.random())
+
+    def at(self, share: float, evenly: bool = False) -> float:
+        """Return the value that this share of draws lie below; `evenly` forgoes the logarithm."""
+        if evenly or self.low <= 0:
+            return self.low + (self.high - self.low) * share
+        return self.low * (self.high / self.low) ** share
 
 
 Value = float | Range
 
 
-@dataclass(frozen=True)
-class Person:
-    """A random threshold T and reaction time R. A response comes at T + R if T is reached.
-
-    Attributes
-    ----------
-    reaction_median, reaction_sd
-        R is log-normal, or constant if its SD is 0.
-    recorded
-        Real reaction times with a median of 1, which replace the log-normal shape.
-    lapse_rate, guess_rate
-        The shares of trials that end in a no, or in a yes, whatever the stimulus.
-    """
-
-    threshold: Distribution
-    reaction_median: float
-    reaction_sd: float = 0.0
-    recorded: Floats | None = None
-    lapse_rate: float = 0.0
-    guess_rate: float = 0.0
-
-    def truth(self) -> dict[str, float]:
-        """Return the true value of each quantity that a fit estimates."""
-        return {
-            "threshold_median": self.threshold.median,
-            "threshold_sd": self.threshold.sd,
-            "reaction_median": self.reaction_median,
-            "reaction_sd": self.reaction_sd,
-            "lapse_rate": self.lapse_rate,
-            "guess_rate": self.guess_rate,
-        }
-
-    def draw(
-        self, rng: np.random.Generator, count: int, window: float = math.inf
-    ) -> tuple[Floats, Floats]:
-        """Return, for each trial, the duration above which the response is yes, and its time.
-
-        A false alarm comes at any time up to twice that of a typical response. A response later
-        than `window` is missed.
-        """
-        needed = self.threshold.draw(rng, count)
-        time = needed + self._reaction_times(rng, count)
-        if self.lapse_rate or self.guess_rate:
-            chance = rng.random(count)
-            guessed = chance < self.guess_rate
-            needed[chance >= 1 - self.lapse_rate] = np.inf
-            needed[guessed] = -np.inf
-            latest = min(window, 2 * (self.threshold.median + self.reaction_median))
-            time[guessed] = latest * (1 - rng.random(guessed.sum()))
-        needed[time > window] = np.inf
-        return needed, time
-
-    def _reaction_times(self, rng: np.random.Generator, count: int) -> Floats | float:
-        if self.recorded is not None:
-            return self.reaction_median * rng.choice(self.recorded, count)
-        if self.reaction_sd == 0:
-            return self.reaction_median
-        return Distribution("lognormal", self.reaction_median, self.reaction_sd).draw(rng, count)
-
-
 @dataclass(frozen=True, kw_only=True)
-class Population:
+class Population(Departures):
     """People of one family. Each number is shared by all, or a `Range` that each draws from.
 
     Attributes
     ----------
+    axis, alternatives
+        `duration`, or the `linear` or `log` axis of levels; and the choices in forced choice.
     threshold_sd, relative_sd
-        The threshold's SD, itself or over the median (default: 0.25 times the median).
+        The threshold's SD, itself or over the median (default: 0.25 times the median; on the
+        linear axis, 1).
     reaction_median, reaction_ratio
         The median reaction time, itself or over the median threshold (default: half of that).
     reaction
@@ -122,8 +72,25 @@ class Population:
     recorded: tuple[Floats, ...] = ()
     lapse_rate: float = 0.0
     guess_rate: float = 0.0
+    axis: str = "duration"
+    alternatives: int | None = None
 
     def __post_init__(self) -> None:
+        super().__post_init__()
+        require_choice("axis", self.axis, ["duration", "linear", "log"])
+        require(
+            self.axis == "duration"
+            or self._departures() == Departures(drift=self.drift * (self.axis == "log")),
+            "Those ways of responding are for durations, not levels. Leave them out.",
+        )
+        require(
+            self.axis != "linear" or self.relative_sd is None,
+            "On a linear axis, give threshold_sd.",
+        )
+        require(
+            not self.noise_persistence or self.family == "inverse-gaussian",
+            "noise_persistence belongs to a diffusion. Choose the family inverse-gaussian.",
+        )
         require_choice("reaction", self.reaction, ["random", "constant"])
         for one, other in ("threshold_sd", "relative_sd"), ("reaction_median", "reaction_ratio"):
             require(
@@ -134,8 +101,9 @@ class Population:
             value = getattr(self, name)
             if value is not None and not (name == "reaction_sd" and value == 0):
                 low, high = limits(value)
+                signed = name == "threshold_median" and self.axis == "linear"
                 require(
-                    0 < low <= high < math.inf,
+                    (-math.inf if signed else 0) < low <= high < math.inf,
                     f"{name} must be above 0, and a range must run from low to high.",
                 )
         require(
@@ -147,35 +115,75 @@ class Population:
             "Give reaction_sd or reaction_file, not both: resampled times keep their own spread.",
         )
         require(
-            self.lapse_rate >= 0 and self.guess_rate >= 0 and self.lapse_rate + self.guess_rate < 1,
+            self.lapse_rate >= 0 and self.guess_rate >= 0 and self.lapse_rate + self.guessing < 1,
             "lapse_rate and guess_rate are shares of trials: 0 or more, and below 1 together.",
         )
         # Refuse now what only an unlucky draw would reveal.
         for median in limits(self.threshold_median):
             for spread in limits(self.threshold_sd or self.relative_sd or _RELATIVE_SD):
-                Distribution(self.family, median, spread * (1 if self.threshold_sd else median))
+                self._distribution(median, spread * (1 if self.threshold_sd else abs(median) or 1))
+
+    @property
+    def guessing(self) -> float:
+        """The guess rate: the chance level in forced choice."""
+        if (self.alternatives or 1) == 1:
+            return self.guess_rate
+        return guess_rate_of(self.alternatives, self.guess_rate or None, None) or 0.0
 
     def draw(self, rng: np.random.Generator) -> Person:
         """Return one person."""
+        return self._person(rng.random, rng.integers)
 
-        def drawn(value: Value) -> float:
-            return value.draw(rng) if isinstance(value, Range) else float(value)
+    def typical(self) -> Person:
+        """Return the person in the middle of every range."""
+        return self._person(lambda: 0.5, lambda _: 0)
+
+    def shifted(self, person: Person, threshold: float, reaction: float) -> Person:
+        """Add to the logarithms of a person's lengths, or on a linear axis to their median."""
+        median, sd, slowing = person.threshold.median, person.threshold.sd, math.exp(reaction)
+        moved = (
+            (median + threshold, sd)
+            if self.axis == "linear"
+            else (median * math.exp(threshold), sd * math.exp(threshold))
+        )
+        return replace(
+            person,
+            threshold=self._distribution(*moved),
+            reaction_median=person.reaction_median * slowing,
+            reaction_sd=person.reaction_sd * slowing,
+        )
+
+    def _person(self, uniform: Callable[[], float], pick: Callable[[int], Any]) -> Person:
+        def drawn(value: Value, evenly: bool = False) -> float:
+            return value.at(uniform(), evenly) if isinstance(value, Range) else float(value)
 
         def itself_or_share(itself: Value | None, share: Value, whole: float) -> float:
             return drawn(share) * whole if itself is None else drawn(itself)
 
-        median = drawn(self.threshold_median)
-        sd = itself_or_share(self.threshold_sd, self.relative_sd or _RELATIVE_SD, median)
-        delay = itself_or_share(self.reaction_median, self.reaction_ratio or 0.5, median)
-        recorded = self.recorded[rng.integers(len(self.recorded))] if self.recorded else None
+        linear = self.axis == "linear"
+        median = drawn(self.threshold_median, evenly=linear)
+        unit = 1 / _RELATIVE_SD if linear else median
+        sd = itself_or_share(self.threshold_sd, self.relative_sd or _RELATIVE_SD, unit)
+        delay = itself_or_share(self.reaction_median, self.reaction_ratio or 0.5, unit)
+        recorded = self.recorded[pick(len(self.recorded))] if self.recorded else None
         if recorded is not None:
             spread = delay * float(recorded.std())
         elif self.reaction == "random":
             spread = itself_or_share(self.reaction_sd, TYPICAL_REACTION_SPREAD, delay)
         else:
             spread = 0.0
-        threshold = Distribution(self.family, median, sd)
-        return Person(threshold, delay, spread, recorded, self.lapse_rate, self.guess_rate)
+        rates = self.lapse_rate, self.guessing
+        return Person(
+            self._distribution(median, sd), delay, spread, recorded, *rates, self._departures()
+        )
+
+    def _distribution(self, median: float, sd: float) -> Distribution | LevelDistribution:
+        return (LevelDistribution if self.axis == "linear" else Distribution)(
+            self.family, median, sd
+        )
+
+    def _departures(self) -> Departures:
+        return Departures(**{f.name: getattr(self, f.name) for f in fields(Departures)})
 
 
 _RELATIVE_SD = 0.25

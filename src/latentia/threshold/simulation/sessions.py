@@ -1,243 +1,207 @@
-"""Running simulated people through a design."""
+"""Running a simulated person through a design, as a live session would."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from latentia.arrays import Floats
-from latentia.errors import LimitError, require, require_choice, require_seed
-from latentia.files import FilePath
-from latentia.inference.parallel import parallel_map
+from latentia.errors import require, require_choice
 from latentia.threshold.data.trials import Trials
+from latentia.threshold.design.durations import Design
+from latentia.threshold.design.levels import LevelDesign
 from latentia.threshold.design.quest import Quest
-from latentia.threshold.estimation.withholding import is_forced_choice
-from latentia.threshold.simulation.people import (
-    Person,
-    Population,
-    Range,
-    Value,
-    limits,
-    read_reaction_times,
-)
+from latentia.threshold.design.session import Session
+from latentia.threshold.design.staircase import Staircase
+from latentia.threshold.model.parameters import Assumptions
+from latentia.threshold.simulation.people import Population, limits
+from latentia.threshold.simulation.responses import Dispositions, Person
 
 DESIGNS = ("threshold", "reaction", "ladder")
-MOST_ROWS = 5_000_000
-MOST_SUBJECTS = 100_000
+LEVEL_DESIGNS = ("threshold", "slope", "staircase", "ladder")
 
 _LADDER = (0.5, 0.7, 0.85, 1.0, 1.2, 1.45, 2.0)  # times the population's typical median
+_LINEAR_LADDER = (-2.4, -1.4, -0.6, 0.0, 0.6, 1.4, 2.4)  # SDs from it
 
 
 @dataclass(frozen=True, kw_only=True)
 class DesignSettings:
-    """How a simulated session chooses its durations.
+    """How a simulated session chooses its stimuli.
 
     Attributes
     ----------
     design
-        `threshold` or `reaction`, the goals of `Design`, or `ladder`.
-    shortest, longest
-        The limits of an adaptive design.
-    durations
+        A goal of `Design` or `LevelDesign`; `staircase`, on levels; or `ladder`.
+    shortest, longest, lowest, highest
+        The limits of an adaptive design, on durations or on levels.
+    durations, levels
         The rungs of a ladder, each shown once in every block, in random order.
+    step, down
+        As in `Staircase`.
     catch_rate
         The share of trials without a stimulus.
     window
         How long after onset a response still counts.
     known_guess_rate
         A guess rate that the design and the fit are told, as in forced choice.
+    known
+        All that they are told; `suited_to` fills it in.
     """
 
     design: str = "threshold"
     shortest: float | None = None
     longest: float | None = None
     durations: tuple[float, ...] = ()
+    lowest: float | None = None
+    highest: float | None = None
+    levels: tuple[float, ...] = ()
+    step: float | None = None
+    down: int = 2
     catch_rate: float = 0.0
     window: float = math.inf
     known_guess_rate: float | None = None
+    known: Assumptions = field(default_factory=Assumptions)
 
     def __post_init__(self) -> None:
-        require_choice("design", self.design, DESIGNS)
+        require_choice("design", self.design, dict.fromkeys(DESIGNS + LEVEL_DESIGNS))
         require(0 <= self.catch_rate < 1, "catch_rate is a share of trials, from 0 to below 1.")
         require(self.window > 0, "window must be above 0.")
         require(0 <= (self.known_guess_rate or 0) < 0.9, "A known guess rate must be below 0.9.")
         if self.design == "ladder":
             require(
-                self.shortest is None and self.longest is None,
-                "A ladder takes durations, not shortest and longest.",
+                {self.shortest, self.longest, self.lowest, self.highest} == {None},
+                "A ladder takes durations or levels, not the limits of an adaptive design.",
             )
             require(
-                all(0 <= duration < math.inf for duration in self.durations),
-                "A ladder's durations must be finite and 0 or more.",
+                all(duration >= 0 for duration in self.durations)
+                and np.isfinite(self.levels).all(),
+                "A ladder's durations must be 0 or more, and its levels finite.",
             )
         else:
-            require(not self.durations, "durations are for the ladder design. Choose that design.")
+            require(
+                not (self.durations or self.levels),
+                "durations and levels are for the ladder design. Choose that design.",
+            )
 
     def suited_to(self, population: Population) -> "DesignSettings":
-        """Fill in missing limits as the paper has them (0.1 and 8 for a median of 2), or rungs."""
-        if self.known_guess_rate is None and is_forced_choice(population.guess_rate):
-            return replace(self, known_guess_rate=population.guess_rate).suited_to(population)
-        low, high = limits(population.threshold_median)
+        """Fill in missing limits (as the paper has them: 0.1 and 8 for a median of 2) or rungs."""
+        guess_rate, axis = self.known_guess_rate, population.axis
+        known = Assumptions(
+            guess_rate=population.guessing, axis=axis, alternatives=population.alternatives
+        )
+        if guess_rate is not None or not known.forced_choice:
+            known = replace(known, guess_rate=guess_rate)
+        of_durations = (
+            self.shortest,
+            self.longest,
+            self.durations or None,
+            self.window < math.inf or None,
+        )
+        of_levels = self.lowest, self.highest, self.levels or None, self.step
+        require_choice(
+            f"design on the {axis} axis:",
+            self.design,
+            DESIGNS if axis == "duration" else LEVEL_DESIGNS,
+        )
+        require(
+            set(of_levels if axis == "duration" else of_durations) == {None},
+            "shortest, longest, durations and window are for durations. lowest, highest, levels "
+            "and step are for levels, and need an axis.",
+        )
+        require(axis != "linear" or not self.catch_rate, "Catch trials need the log axis.")
+        require(
+            axis == "duration" or known.guess_rate in (None, 1 / (population.alternatives or 1)),
+            "On a level axis, give forced choice as a number of alternatives.",
+        )
+        (low, high), typical = limits(population.threshold_median), population.typical().threshold
         if self.design == "ladder":
-            rungs = tuple(rung * math.sqrt(low * high) for rung in _LADDER)
-            return replace(self, durations=self.durations or rungs)
-        shortest = low / 20 if self.shortest is None else self.shortest
-        longest = high * 4 if self.longest is None else self.longest
-        Quest(shortest, longest)  # refuses a bad range before any work starts
-        return replace(self, shortest=shortest, longest=longest)
+            rungs = [rung * typical.median for rung in _LADDER]
+            if axis == "linear":
+                rungs = [typical.median + rung * typical.sd for rung in _LINEAR_LADDER]
+            if axis == "duration":
+                return replace(self, known=known, durations=self.durations or tuple(rungs))
+            return replace(self, known=known, levels=self.levels or tuple(rungs))
+        ends = (
+            (low - 6 * typical.sd, high + 6 * typical.sd)
+            if axis == "linear"
+            else (low / 20, high * 4)
+        )
+        names = ("shortest", "longest") if axis == "duration" else ("lowest", "highest")
+        filled: dict[str, Any] = {
+            n: end for n, end in zip(names, ends, strict=True) if getattr(self, n) is None
+        }
+        if self.design == "staircase" and self.step is None:
+            filled["step"] = (
+                typical.sd / 2 if axis == "linear" else 1 + typical.sd / typical.median / 2
+            )
+        suited = replace(self, known=known, **filled)
+        suited.session(0)  # refuses a bad range before any work starts
+        return suited
+
+    def session(self, seed: int) -> Session:
+        """Return the adaptive design that a live run would use."""
+        known = self.known
+        options: dict[str, Any] = {"seed": seed, "catch_rate": self.catch_rate}
+        if known.axis == "duration":
+            return Design(*self.ends, goal=self.design, guess_rate=known.guess_rate, **options)
+        options |= {"alternatives": known.alternatives, "axis": known.axis}
+        if self.design == "staircase":
+            return Staircase(*self.ends, step=self.step or math.nan, down=self.down, **options)
+        return LevelDesign(*self.ends, goal=self.design, **options)
+
+    @property
+    def ends(self) -> tuple[float, float]:
+        """The limits of an adaptive design, on whichever axis it has."""
+        timed = self.known.axis == "duration"
+        low, high = (self.shortest, self.longest) if timed else (self.lowest, self.highest)
+        return math.nan if low is None else low, math.nan if high is None else high
 
 
 def run_trials(
     person: Person, settings: DesignSettings, count: int, rng: np.random.Generator
 ) -> Trials:
     """Return one simulated session. Its first trials are a shorter session of the same design."""
-    needed, time = person.draw(rng, count, settings.window)
-    if settings.design == "reaction":
-        duration = _place_for_reaction(settings, needed, time, rng)
-    elif settings.catch_rate:
-        shown = rng.random(count) >= settings.catch_rate
-        duration = np.zeros(count)
-        duration[shown] = _place(settings, needed[shown], rng)
+    disposed = person.draw(rng, count, settings.window)
+    timed = settings.known.axis == "duration"
+    if settings.design == "ladder":
+        stimuli = _ladder(settings, count, rng)
+    elif (
+        timed
+        and settings.design == "threshold"
+        and not (settings.catch_rate or disposed.afterwards or settings.window < math.inf)
+    ):
+        # The same trials as `Design` would give, in one compiled loop.
+        stimuli = Quest(*settings.ends, settings.known.guess_rate or 0).run(disposed.needed)
     else:
-        duration = _place(settings, needed, rng)
-    response = needed < duration
-    time = np.where(response, time, np.nan)
-    return Trials.single(duration, response, time, np.full(count, settings.window))
+        stimuli = _adaptive(settings.session(int(rng.integers(2**31))), disposed)
+    if disposed.afterwards:
+        time = np.array([disposed.respond(*trial) for trial in enumerate(stimuli)])
+    else:
+        time = np.where(disposed.needed_in_time() < stimuli, disposed.time, np.nan)
+    trials = Trials.single(stimuli, ~np.isnan(time), time, np.full(count, settings.window))
+    return trials if timed else trials.without_times()
 
 
-def _place(settings: DesignSettings, needed: Floats, rng: np.random.Generator) -> Floats:
-    if settings.design == "threshold":
-        return Quest(*_range(settings), settings.known_guess_rate or 0).run(needed)
-    require(settings.durations, "A ladder needs durations.")
-    blocks = np.tile(settings.durations, (len(needed) // len(settings.durations) + 1, 1))
-    return rng.permuted(blocks, axis=1).ravel()[: len(needed)].astype(np.float64)
-
-
-def _place_for_reaction(
-    settings: DesignSettings, needed: Floats, time: Floats, rng: np.random.Generator
-) -> Floats:
-    from latentia.threshold.design.durations import Design
-
-    seed = int(rng.integers(2**31))
-    design = Design(
-        *_range(settings),
-        seed=seed,
-        catch_rate=settings.catch_rate,
-        guess_rate=settings.known_guess_rate,
+def _ladder(settings: DesignSettings, count: int, rng: np.random.Generator) -> Floats:
+    rungs = settings.durations or settings.levels
+    require(rungs, "A ladder needs durations or levels.")
+    shown = (
+        rng.random(count) >= settings.catch_rate if settings.catch_rate else np.ones(count, bool)
     )
-    durations = []
-    for threshold, moment in zip(needed.tolist(), time.tolist(), strict=True):
-        duration = design.next_duration()
-        response = threshold < duration
-        design.record(duration, response, moment if response else None)
-        durations.append(duration)
-    return np.array(durations)
+    blocks = np.tile(rungs, (shown.sum() // len(rungs) + 1, 1))
+    stimuli = np.zeros(count)
+    stimuli[shown] = rng.permuted(blocks, axis=1).ravel()[: shown.sum()]
+    return stimuli
 
 
-def _range(settings: DesignSettings) -> tuple[float, float]:
-    return settings.shortest or math.nan, settings.longest or math.nan
-
-
-def simulate(
-    *,
-    family: str = "weibull",
-    threshold_median: float | Sequence[float] = 2.0,
-    threshold_sd: float | Sequence[float] | None = None,
-    relative_sd: float | Sequence[float] | None = None,
-    reaction: str = "random",
-    reaction_median: float | Sequence[float] | None = None,
-    reaction_ratio: float | Sequence[float] | None = None,
-    reaction_sd: float | Sequence[float] | None = None,
-    reaction_file: FilePath | None = None,
-    lapse_rate: float = 0.0,
-    guess_rate: float = 0.0,
-    design: str | None = None,
-    shortest: float | None = None,
-    longest: float | None = None,
-    durations: Sequence[float] = (),
-    catch_rate: float = 0.0,
-    window: float = math.inf,
-    subjects: int = 1,
-    trials: int = 160,
-    seed: int = 0,
-) -> pd.DataFrame:
-    """Simulate people's trials, as a table that `fit` reads.
-
-    Parameters
-    ----------
-    family, threshold_median, threshold_sd, relative_sd, lapse_rate, guess_rate
-        The people, as in `Population`. A pair (low, high) in place of a number makes it differ
-        between people, log-uniformly.
-    reaction, reaction_median, reaction_ratio, reaction_sd
-        Their reaction times, likewise.
-    reaction_file
-        A table of real reaction times (`rt`, by `subject`) to resample.
-    design, shortest, longest, durations, catch_rate, window
-        As in `DesignSettings`. The design is `ladder` if durations are given, else `threshold`.
-
-    Returns
-    -------
-    DataFrame
-        `subject`, `trial`, `duration`, `response`, `time`, `window` if there is one, and each
-        person's true medians and SDs in columns that start with `true_`.
-    """
-    population = Population(
-        family=family,
-        threshold_median=as_value("threshold_median", threshold_median) or 0,
-        threshold_sd=as_value("threshold_sd", threshold_sd),
-        relative_sd=as_value("relative_sd", relative_sd),
-        reaction=reaction,
-        reaction_median=as_value("reaction_median", reaction_median),
-        reaction_ratio=as_value("reaction_ratio", reaction_ratio),
-        reaction_sd=as_value("reaction_sd", reaction_sd),
-        recorded=() if reaction_file is None else read_reaction_times(reaction_file),
-        lapse_rate=lapse_rate,
-        guess_rate=guess_rate,
-    )
-    settings = DesignSettings(
-        design=design or ("ladder" if len(durations) else "threshold"),
-        shortest=shortest,
-        longest=longest,
-        durations=tuple(durations),
-        catch_rate=catch_rate,
-        window=window,
-    ).suited_to(population)
-    require(subjects >= 1 and trials >= 1, "subjects and trials must be at least 1.")
-    require_seed(seed)
-    if subjects * trials > MOST_ROWS or subjects > MOST_SUBJECTS:
-        raise LimitError(
-            f"One simulation holds at most {MOST_ROWS:,} trials and {MOST_SUBJECTS:,} subjects. "
-            "Ask for fewer, or use `latentia study run`."
-        )
-
-    def session(subject: int) -> tuple[Person, Trials]:
-        rng = np.random.default_rng([seed, subject])
-        person = population.draw(rng)
-        return person, run_trials(person, settings, trials, rng)
-
-    people, sessions = zip(*parallel_map(session, range(subjects), "Simulating"), strict=True)
-    table = pd.DataFrame(
-        {
-            "subject": np.repeat(np.arange(1, subjects + 1), trials),
-            "trial": np.tile(np.arange(1, trials + 1), subjects),
-            "duration": np.concatenate([s.stimulus for s in sessions]),
-            "response": np.concatenate([s.yes for s in sessions]).astype(np.int64),
-            "time": np.concatenate([s.time for s in sessions]),
-        }
-    )
-    if window < math.inf:
-        table["window"] = window
-    for name in "threshold_median", "threshold_sd", "reaction_median", "reaction_sd":
-        table[f"true_{name}"] = np.repeat([person.truth()[name] for person in people], trials)
-    return table
-
-
-def as_value(name: str, given: float | Sequence[float] | None) -> Value | None:
-    """Read one number as itself and two as a range."""
-    if given is None:
-        return None
-    numbers = np.atleast_1d(np.asarray(given, float)).tolist()
-    require(len(numbers) in (1, 2), f"{name} takes one number, or two for a range.")
-    return numbers[0] if len(numbers) == 1 else Range(*numbers)
+def _adaptive(design: Session, disposed: Dispositions) -> Floats:
+    stimuli = []
+    for trial in range(len(disposed.needed)):
+        stimuli.append(stimulus := design.propose())
+        time = disposed.respond(trial, stimulus)
+        if isinstance(design, Design):
+            design.record(stimulus, not math.isnan(time), time, disposed.window)
+        else:
+            design.record(stimulus, not math.isnan(time))
+    return np.array(stimuli)

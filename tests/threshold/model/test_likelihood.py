@@ -7,29 +7,70 @@ from hypothesis import strategies as st
 from scipy import integrate, stats
 
 from latentia.threshold.data.trials import Trials
-from latentia.threshold.model import likelihood as kernels
-from latentia.threshold.model.curves import LEVELS, curve
-from latentia.threshold.model.density import Assumptions, Draws, Model
+from latentia.threshold.model.density import Model
+from latentia.threshold.model.parameters import Assumptions, Parametrisation
 from latentia.threshold.model.posterior import Posterior
 
 
-def posterior_at(name="lognormal", width=0.4, reaction=0.5, spread=0.2, skew=0.0, rates=(0, 0, 0)):
+def posterior_at(
+    name="lognormal",
+    width=0.4,
+    reaction=0.5,
+    spread=0.2,
+    skew=0.0,
+    rates=(0, 0, 0),
+    correlation=0.0,
+):
     """A posterior with one draw, whose median threshold is 1."""
-    duration = np.linspace(0.5, 1.5, 21)
-    yes = duration > 1.02
-    model = Model(
-        Trials.single(duration, yes, np.where(yes, duration + 0.5, np.nan)), Assumptions(name)
-    )
-    assert model.unit == 1
-    parameters = np.array([[1, width, *rates, reaction, spread, skew, 0, 1, -1, 0.5, 0, 1]], float)
-    draws = Draws(parameters, np.empty((1, len(LEVELS))), *np.zeros((2, 1, kernels.CORNERS)))
-    shape = curve(name)
-    kernels.distributions(parameters, shape.gaps, shape.bends, shape.logarithmic, *draws[1:])
-    return Posterior(model, draws)
+    scale = Parametrisation(Assumptions(name), reaction > 0, False, 0.0, 1.0)
+    parameters = [1, width, *rates, reaction, spread, skew, correlation, 0, 1, -1, 0.5, 1]
+    values = [scale.assumptions.link(c).unbounded(parameters[c]) for c in scale.form.free]
+    return Posterior(scale, np.array([values]))
 
 
 def density(posterior, duration, times):
-    return posterior.model.chance(posterior.draws, np.full(len(times), duration), time=times)[0]
+    return posterior.time_density(np.full(len(times), duration), times)[0]
+
+
+@pytest.mark.parametrize("correlation", [-0.6, 0.5])
+@pytest.mark.parametrize("duration", [0.9, np.inf])
+def test_correlated_times_follow_their_definition(correlation, duration):
+    rng, half_width = np.random.default_rng(0), np.sinh(0.4)
+    threshold = rng.lognormal(0, 0.4, 400_000)
+    own = 0.5 * rng.lognormal(0, 0.2 * np.sqrt(1 - correlation**2), len(threshold))
+    reaction = own + correlation * 0.2 * 0.5 / half_width * (threshold - 1)
+    posterior, times = posterior_at(correlation=correlation), np.array([1.0, 1.2, 1.4, 2.0])
+    expected = [np.mean((threshold < duration) & (threshold + reaction < time)) for time in times]
+    np.testing.assert_allclose(
+        posterior.chance_of_yes(np.full(4, duration), times)[0], expected, atol=0.006
+    )
+    values = posterior.quantities()
+    assert values["reaction_sd"] == pytest.approx(reaction.std(), rel=0.02)
+    assert values["reaction_correlation"] == pytest.approx(
+        np.corrcoef(threshold, reaction)[0, 1], abs=0.02
+    )
+
+
+@pytest.mark.parametrize("blocked", [False, True])
+def test_the_likelihood_of_responses_is_scipys(blocked):
+    rng = np.random.default_rng(1)
+    durations = rng.uniform(1, 3, 12 if blocked else 600)
+    count = np.full(len(durations), 30.0 if blocked else 1.0)
+    yes = rng.binomial(count.astype(int), stats.lognorm(0.3, scale=2).cdf(durations)).astype(float)
+    trials = Trials(durations, yes, count, np.nan * count, np.inf * count)
+    model = Model.of(trials, Assumptions("lognormal", guess_rate=0.02, lapse_rate=0.03))
+    found, expected = [], []
+    for median, width, dispersion in (2, 0.3, 0.1), (2.1, 0.36, 0.2):
+        values = np.log([median / model.scale.unit, width, dispersion / (1 - dispersion)])
+        found += [*model.log_likelihood(values[None, : 2 + blocked].copy())]
+        chance, total = (
+            0.02 + 0.95 * stats.lognorm(width, scale=median).cdf(durations),
+            dispersion**-2 - 1,
+        )
+        expected.append(
+            stats.betabinom.logpmf(yes, count, total * chance, total * (1 - chance)).sum()
+        )
+    assert np.diff(found) == pytest.approx(np.diff(expected), abs=0.12)
 
 
 @pytest.mark.parametrize("reaction", [0.05, 0.5, 20])

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from latentia.threshold.model.families import Distribution
-from latentia.threshold.simulation.sessions import simulate
+from latentia.threshold.simulation.table import simulate
 
 
 def test_a_ladder_shows_each_rung_equally_and_follows_the_curve():
