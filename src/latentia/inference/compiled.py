@@ -12,7 +12,7 @@ from latentia.inference.kernel_cache import KernelCache
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
-_OPTIONS = {"nogil": True, "error_model": "numpy"}
+_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": False}
 # Reordering sums lets loops use vector instructions; NaN and infinity keep their meaning.
 # A helper is copied into each caller, or the last digits would depend on which was loaded first.
 _VECTOR = _OPTIONS | {"fastmath": {"reassoc", "contract", "nsz", "arcp"}, "forceinline": True}

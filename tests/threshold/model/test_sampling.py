@@ -18,7 +18,7 @@ def counts(yeses):
 def test_chains_match_a_posterior_summed_over_a_grid(yeses):
     """The grid uses SciPy's distributions and the printed priors, and none of the kernels."""
     model = Model.of(counts(yeses), Assumptions("lognormal", False, 0.0, 0.0, overdispersion=False))
-    grid = np.stack(np.meshgrid(np.linspace(-0.7, 2, 301), np.linspace(-9, 2, 301)), -1).reshape(
+    grid = np.stack(np.meshgrid(np.linspace(-0.7, 2, 301), np.linspace(-22, 2, 601)), -1).reshape(
         -1, 2
     )
     chance = stats.norm.cdf((np.log(DURATIONS) - grid[:, :1]) / np.exp(grid[:, 1:]))

@@ -12,7 +12,7 @@ import numpy as np
 
 from latentia.arrays import Floats
 from latentia.errors import require
-from latentia.inference.compiled import kernel, vector_kernel
+from latentia.inference.compiled import kernel
 from latentia.inference.priors import Prior
 from latentia.threshold.model.families import PAPER_SHAPE
 
@@ -111,7 +111,7 @@ def _likelihood_table(cells: int, guess_rate: float, lapse_rate: float) -> Float
     return np.array([1 - yes, yes, np.log1p(-yes), np.log(yes)])
 
 
-@vector_kernel
+@kernel
 def _record(
     likelihood: Floats,
     posterior: Floats,
