@@ -1,14 +1,13 @@
 import re
 import tomllib
 from pathlib import Path
+from typing import get_args
 
 import pytest
 
 from latentia.experiments import settings
 from latentia.experiments.settings import database_of, load_experiment
 from latentia.experiments.tasks import TASKS
-from latentia.experiments.tasks.threshold.settings import Condition
-from latentia.experiments.tasks.tracking.settings import Block
 
 THRESHOLD = "[threshold]\nshortest = 0.2\nlongest = 5\n"
 
@@ -23,11 +22,11 @@ def test_examples_and_starters_are_valid(run, tmp_path, task):
     assert "exists already" in run("serve", tmp_path / "new.toml", "--starter", task).err
 
 
-@pytest.mark.parametrize(
-    ("task", "items", "model"),
-    [("threshold", "conditions", Condition), ("tracking", "blocks", Block)],
-)
-def test_starters_show_every_setting(tmp_path, task, items, model):
+@pytest.mark.parametrize("task", TASKS)
+def test_starters_show_every_setting(tmp_path, task):
+    fields = TASKS[task].Settings.model_fields
+    [items] = fields.keys() & {"conditions", "blocks"}
+    [model] = get_args(fields[items].annotation)
     text = settings.write_starter(task, tmp_path / "new.toml").read_text()
     document = tomllib.loads(re.sub(r"^#(?=\w)", "", text, flags=re.MULTILINE))
     assert set(document[task]) == set(TASKS[task].Settings.model_fields)
@@ -53,6 +52,9 @@ def test_starters_show_every_setting(tmp_path, task, items, model):
         (THRESHOLD + 'conditions = [{stimulus = "mine.js"}]', "Cannot read the stimulus"),
         (THRESHOLD + "conditions = [{options = {size = 3}}]", "a stimulus file of your own"),
         (THRESHOLD + 'conditions = [{name = "a b"}, {name = "A  b"}]', "its own name"),
+        ("[choice]\nlowest = 0\nhighest = 1", "must be above 0"),
+        ("[choice]\nlowest = 1\nhighest = 80", "a share from 0 to 1"),
+        ("[choice]\nlowest = 0.1\nhighest = 1\nconditions = [{stimulus = 'tone'}]", "built-in"),
         ("[tracking]", "preset"),
         ("[[tracking.blocks]]\nrate = 9", "rate"),
         ("[tracking]\nflash_duration = 0.1\n[[tracking.blocks]]\nrate = 8", "dark gap"),

@@ -16,7 +16,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--starter",
         metavar="TASK",
-        help="do not serve: write EXPERIMENT.toml for a task, such as threshold or tracking",
+        help="do not serve: write EXPERIMENT.toml for a task: threshold, tracking or choice",
     )
     parser.set_defaults(handler=_serve)
 

@@ -29,6 +29,8 @@ class Dataset(Generic[_Data]):
         For each role in use, its column's name as written, without the unit.
     lag
         The device lag, in seconds, that an export has already taken off its times.
+    choice_axis
+        The axis of an export of the two-choice task; None for any other data.
     """
 
     groups: tuple[tuple[Labels, _Data], ...]
@@ -38,3 +40,4 @@ class Dataset(Generic[_Data]):
     unit: str = ""
     columns: Mapping[str, str] = field(default_factory=dict)
     lag: float = 0.0
+    choice_axis: str | None = None

@@ -14,12 +14,14 @@ import numpy as np
 from latentia.arrays import Mask
 from latentia.tables.cells import Cells, as_strings, comparable, distinct, label, listing
 from latentia.tables.formats.content import read_bytes
+from latentia.tables.roles.layout import CHOICE_EXPORT
 from latentia.tables.roles.parts import Part
 from latentia.tables.table import Table
 
 _SIGNATURES = (
     {"onset_error", "dropped_frames", "asked", "wait", "lag"},
     {"onset_error", "dropped_frames", "touched", "resumed", "complete"},
+    CHOICE_EXPORT,
 )
 _IN_SECONDS = ("duration", "time", "window", "asked", "wait")
 
@@ -44,7 +46,7 @@ def read_back(table: Table) -> None:
     named = {name.casefold() for name in (*options.by, *(c.column for c in options.where))}
     other = exported[table.part] & ~np.isin(_column(table, "status"), ["", "counted"])
     if "status" not in named and not other.all():
-        table.leave_out(other, "of practice, or early or interrupted")
+        table.leave_out(other, "of practice, or early, missed or interrupted")
 
 
 def mark_unfinished(table: Table) -> None:
@@ -76,6 +78,13 @@ def lag_taken_off(table: Table) -> float:
         return 0.0
     lags = map(comparable, distinct(_column(table, "lag"))[1])
     return max((lag for lag in lags if isinstance(lag, float)), default=0.0)
+
+
+def choice_axis(table: Table) -> str | None:
+    """Return the axis of the levels if all the data are from the two-choice task."""
+    if not all(CHOICE_EXPORT.issubset(part.header.names) for part in table.parts):
+        return None
+    return "log" if (_column(table, "axis") == "log").all() else "linear"
 
 
 def _column(table: Table, name: str) -> Cells:

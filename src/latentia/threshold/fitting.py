@@ -120,6 +120,10 @@ def fit(
         not (lag and dataset.lag),
         f"This export already has a lag of {dataset.lag:g} s taken off its times. Leave lag out.",
     )
+    if dataset.choice_axis:
+        axis = axis or dataset.choice_axis
+        if alternatives is None and guess_rate is None:
+            alternatives, guessing = 2, guess_rate_of(2, None, lapse_rate)
     known = Assumptions(curve, reaction == "constant", guessing, lapse_rate, overdispersion)
     known = replace(known, axis=_axis(dataset, axis, known), alternatives=alternatives)
     known = replace(known, prior=given_priors(prior, known))

@@ -28,6 +28,7 @@ practice = 1
 lag = 0.05
 conditions = [{name = "../left"}, {name = "left"}]
 """
+CHOICE = "[choice]\nlowest = 0.01\nhighest = 0.8\ntrials = 4"
 SUBJECTS = ["007", "P_01", "p-01", '=1+1,"<b>"', "../é"]
 
 
@@ -97,7 +98,9 @@ def test_an_export_replaces_only_its_own_files(serve, tab, run, tmp_path):
     assert (tmp_path / "study-csv/notes.txt").exists()
 
 
-@pytest.mark.parametrize("settings", [TRACKING, THRESHOLD], ids=["tracking", "threshold"])
+@pytest.mark.parametrize(
+    "settings", [TRACKING, THRESHOLD, CHOICE], ids=["tracking", "threshold", "choice"]
+)
 def test_bids_passes_the_official_validator(serve, tab, run, tmp_path, settings, monkeypatch):
     site, client = serve(settings.replace("trials = 30", "trials = 4"))
     for subject in SUBJECTS:

@@ -1,3 +1,6 @@
+import base64
+
+import numpy as np
 import pytest
 
 SETTINGS = """
@@ -106,3 +109,26 @@ def test_guessing_gets_three_tries_whatever_is_reloaded(serve, visitor, eventual
     person.check_screen()
     person.heading("The sound check has failed")
     eventually(lambda: client.states()[0] == {"P001": "failed check"})
+
+
+def test_the_tone_that_is_played_has_the_amplitude_asked_for(serve, visitor):
+    site, _ = serve(SETTINGS)
+    page = visitor(refresh_rate=None).page
+    page.goto(f"{site.address}/static/shared.css")
+    samples = page.evaluate(
+        """async () => {
+          const recorder = new OfflineAudioContext(1, 4 * 48000, 48000);
+          window.AudioContext = function () { return Object.assign(recorder, { resume() {} }); };
+          const { unlock, audioClock } = await import("./sound.js");
+          const { loadStimulus, createSound } = await import("./stimulus.js");
+          await unlock();
+          const tone = await loadStimulus({ stimulus: "tone", options: { frequency: 500 } }, {});
+          createSound(tone, 1).schedule([[0, 0], [1, 0.8]], 2, audioClock().offset + 1000);
+          const played = (await recorder.startRendering()).getChannelData(0);
+          return new Uint8Array(played.buffer).toBase64();
+        }"""
+    )
+    seconds = np.frombuffer(base64.b64decode(samples), np.float32).reshape(4, 48000)
+    amplitudes = 2 * np.abs(np.fft.rfft(seconds)[:, 500]) / 48000
+    assert amplitudes / 0.015 == pytest.approx([0, 0.4, 0.8, 0], abs=0.12)
+    assert seconds.std(axis=1) == pytest.approx(0.05, rel=0.04)

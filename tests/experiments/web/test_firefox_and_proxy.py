@@ -12,6 +12,7 @@ DISPLAY = "[display]\nmin_refresh_rate = 0\nmax_dropped_frames = 1\nphotodiode =
 TRIALS = "trials = 2\npractice = 0\nmin_wait = 0.2\nmax_wait = 0.3\nresponse_window = 60\n"
 TASKS = {
     "threshold": f"[threshold]\nshortest = 0.1\nlongest = 0.2\ncatch_rate = 0\n{TRIALS}",
+    "choice": f"[choice]\nlowest = 0.1\nhighest = 0.8\nduration = 0.2\n{TRIALS}",
     "tracking": "[[tracking.blocks]]\nrate = 8\nlength = 8\n",
 }
 CADDYFILE = """{{
@@ -121,7 +122,7 @@ def test_from_consent_to_export(task, serve, proxy, firefox, eventually, exporte
         assert rows["estimate"].is_monotonic_increasing
     else:
         assert len(rows) == 2
-        assert (rows["time"] > 0).all()
+        assert (rows["time" if task == "threshold" else "choice_time"] > 0).all()
 
     firefox.get(site.researcher_link)
     eventually(lambda: private["code"] in firefox.page_source)

@@ -105,6 +105,7 @@ class InterleavedTask(Task):
     """A run of slots. Each condition has its own design, and a spoilt attempt is repeated."""
 
     row = "trial"
+    too_soon = "Too soon. Wait until you notice it."
 
     def __init__(self, settings: Any, seed: int, plan: Plan | None = None) -> None:
         self.settings = settings
@@ -211,7 +212,7 @@ class InterleavedTask(Task):
         if record.interrupted or status == "interrupted":
             self._feedback = ""
         elif status == "early":
-            self._feedback = "Too soon. Wait until you notice it."
+            self._feedback = self.too_soon
         else:
             self._feedback = self._verdict(record, status)
 

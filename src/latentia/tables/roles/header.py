@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache
 from latentia.errors import DataError
 from latentia.tables.cells import label, listing, quoted
 from latentia.tables.options import Reading
-from latentia.tables.roles.layout import Form, Layout, Names
+from latentia.tables.roles.layout import CHOICE_EXPORT, Form, Layout, Names
 from latentia.tables.roles.names import parse_name
 
 # A lone `rt` beside a workspace's vectors is what its last trial left, not every trial's time.
@@ -47,6 +47,8 @@ class Header:
             role: named[role] if role in named else self._suggested(role, names)
             for role, names in layout.names.items()
         }
+        if CHOICE_EXPORT.issubset(self.names) and "duration" in layout.names.keys() - named:
+            self.candidates["duration"] = []
         for role in {form.needed[0] for form in layout.forms}:
             self.candidates[role] = [i for i in self.candidates[role] if i not in self._shared]
 

@@ -37,6 +37,9 @@ TRIAL = Names(
     "trial trial_number trial_nr trial_no trial_num trial_n", "trial_index trial_idx flash"
 )
 
+# Columns that only an export of the two-choice task has. Its `duration` is not what was varied.
+CHOICE_EXPORT = {"onset_error", "dropped_frames", "correct_answer", "alternatives", "axis"}
+
 
 @dataclass(frozen=True)
 class Layout:

@@ -1,5 +1,6 @@
 """A lab's threshold data, as each group's trials."""
 
+from dataclasses import replace
 from typing import Unpack
 
 import numpy as np
@@ -8,7 +9,13 @@ from latentia.arrays import Floats, Integers, Mask
 from latentia.errors import DataError, require
 from latentia.tables import Dataset, ReadOptions, Source
 from latentia.tables.cells import blank, quoted, text
-from latentia.tables.exports import is_export, lag_taken_off, mark_unfinished, read_back
+from latentia.tables.exports import (
+    choice_axis,
+    is_export,
+    lag_taken_off,
+    mark_unfinished,
+    read_back,
+)
 from latentia.tables.factors import combined
 from latentia.tables.grouping import grouping, identities, split
 from latentia.tables.roles.layout import SESSION, SUBJECT, TRIAL, Form, Layout, Names
@@ -114,9 +121,9 @@ def read_trials(
     trials = Trials(stimulus, yes, count, time, window)
     _ask_about_padding(table, trials)
     groups = split(factors, order_of(table, trials, known, factors, allow_empty))
-    return table.dataset(
-        [(labels, trials[rows]) for labels, rows in groups], unit, lag_taken_off(table)
-    )
+    grouped = [(labels, trials[rows]) for labels, rows in groups]
+    dataset = table.dataset(grouped, unit, lag_taken_off(table))
+    return replace(dataset, choice_axis=choice_axis(table))
 
 
 def _durations(table: Table) -> Floats:

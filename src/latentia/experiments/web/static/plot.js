@@ -27,17 +27,17 @@ function ticks(low, high, finest = 0) {
   return Array.from({ length: Math.floor(high / step) - first + 1 }, (_, i) => +((first + i) * step).toPrecision(6));
 }
 
-export function plot({ x, y, top, series }) {
+export function plot({ x, y, bottom = 0, top, series }) {
   const points = series.flatMap(([, , points]) => points);
   const xs = points.length ? points.map((point) => point[0]) : [1];
   const [first, last] = [Math.min(...xs) - 1, Math.max(...xs) + 1];
   const highest = top ?? 1.05 * Math.max(0.1, ...points.map((point) => point[1]));
   const across = (value) => LEFT + ((value - first) / (last - first)) * (WIDTH - LEFT - RIGHT);
-  const up = (value) => HEIGHT - BELOW - (value / highest) * (HEIGHT - ABOVE - BELOW);
+  const up = (value) => HEIGHT - BELOW - ((value - bottom) / (highest - bottom)) * (HEIGHT - ABOVE - BELOW);
   const label = (text, x, y, anchor, more) => shape("text", { x, y, "text-anchor": anchor, ...more }, text);
 
   const svg = shape("svg", { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": `${y} by ${x}` });
-  for (const value of ticks(0, highest)) {
+  for (const value of ticks(bottom, highest)) {
     svg.append(
       shape("path", { d: `M${LEFT} ${up(value)}H${WIDTH - RIGHT}`, stroke: "#e4e8ec" }),
       label(value, LEFT - 6, up(value) + 4, "end"),

@@ -1,0 +1,1 @@
+"""Choose between two answers about a stimulus whose level adapts."""
