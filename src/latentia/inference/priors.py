@@ -15,10 +15,14 @@ from latentia.results import plain_text, rounded
 
 
 class Link(NamedTuple):
-    """Maps a parameter's range onto the real line: as it is, by a logarithm, or by a logit."""
+    """Maps a parameter's range onto the real line: as it is, by a logarithm, or by a logit.
+
+    Values below `floor` count as `floor`, which lets a rate be exactly zero.
+    """
 
     low: float = -math.inf
     high: float = math.inf
+    floor: float = -math.inf
 
     @property
     def name(self) -> str:
@@ -68,7 +72,7 @@ class Prior:
         """Return the range that holds 95% of the prior, in the parameter's own unit."""
         reach = self._quantile() * self.scale
         low, high = self.link.bounded([self.centre - reach, self.centre + reach]).tolist()
-        return low, high
+        return max(low, self.link.floor), max(high, self.link.floor)
 
     def within(self, name: str, low: float, high: float) -> "Prior":
         """Return a prior of the same form that puts 95% from `low` to `high`."""
@@ -116,7 +120,14 @@ class Priors(Mapping[str, Prior]):
     def table(self) -> pd.DataFrame:
         """Return each prior's form, its median and 95% range, and its scales on the link."""
         rows = [
-            (name, p.family(), float(p.link.bounded(p.centre)), *p.interval(), p.scale, p.between)
+            (
+                name,
+                p.family(),
+                max(float(p.link.bounded(p.centre)), p.link.floor),
+                *p.interval(),
+                p.scale,
+                p.between,
+            )
             for name, p in self.items()
         ]
         columns = ["parameter", "prior", "median", "low", "high", "scale", "between_scale"]

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from latentia.arrays import Floats
+from latentia.arrays import Floats, Integers
 from latentia.inference.convergence import Convergence, convergence, worst
 from latentia.inference.parallel import with_progress
 from latentia.inference.population.fixed_effects import FixedEffects
@@ -54,7 +54,8 @@ def fit_population(
     quantities = quantities or Quantities.parameters(priors)
     fixed = FixedEffects(tuple(labels), formula)
     random = random_effects(fixed)
-    run = _Run(Sampler(fixed.matrix, random, likelihood, priors, np.random.default_rng(seed)))
+    sampler = Sampler(fixed.matrix, random, likelihood, priors, np.random.default_rng(seed))
+    run = _Run(sampler, [np.flatnonzero(fixed.cells_in(each)) for each in fixed.conditions])
     comparisons = fixed.typical_values(), fixed.contrasts(), fixed.effects()
 
     sweeps = _FIRST_SWEEPS
@@ -97,7 +98,7 @@ def fit_population(
 class _Run:
     """A sampler that has warmed up, and its draws by chain and sweep."""
 
-    def __init__(self, sampler: Sampler) -> None:
+    def __init__(self, sampler: Sampler, alike: list[Integers]) -> None:
         self._sampler, self._stride = sampler, 1
         self._coefficients: list[Floats] = []
         self._sds: list[Floats] = []
@@ -107,7 +108,7 @@ class _Run:
         for sweep in with_progress(range(1, total + 1), "Warming up the study's model", total):
             sampler.sweep(tuning=0.5 if sweep <= refits[-1] else 0.25)
             if sweep in refits:
-                sampler.refit()
+                sampler.refit(alike)
 
     def extend_to(self, sweeps: int) -> None:
         todo = range(len(self._sds), sweeps)

@@ -1,11 +1,12 @@
 """What the population model asks of a paradigm, and the normal approximations that guide it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from latentia.arrays import Floats
+from latentia.arrays import Floats, Integers
 
 
 class Quadratic(NamedTuple):
@@ -57,19 +58,43 @@ class NormalLikelihood:
         return values, Quadratic.about(values, np.zeros_like(values), precision)
 
 
-def refitted(quadratic: Quadratic, values: Floats, gradients: Floats) -> Quadratic:
-    """Fit each cell's quadratic to the gradients met; both run by visit, cell and parameter."""
+def refitted(
+    quadratic: Quadratic, values: Floats, gradients: Floats, alike: Sequence[Integers]
+) -> Quadratic:
+    """Fit each cell's quadratic to the gradients met; both run by visit, cell and parameter.
+
+    `alike` lists the cells of each condition.
+    """
     count, _, size = values.shape
     centre, slope = values.mean(axis=0), gradients.mean(axis=0)
     deviations, changes = (
-        (values - centre).transpose(1, 0, 2),
-        (gradients - slope).transpose(1, 0, 2),
+        (x - mean).transpose(1, 0, 2) for x, mean in ((values, centre), (gradients, slope))
     )
-    # In each cell's whitened coordinates; the old quadratic counts as one visit for each parameter.
     covariance = deviations.mT @ deviations / count
     root = np.linalg.cholesky(covariance * (1 + 1e-6 * np.eye(size)) + 1e-16 * np.eye(size))
     whitening = np.linalg.inv(root)
+    # In each cell's whitened coordinates; the old quadratic counts as one visit for each parameter.
     total = size * root.mT @ quadratic.precision @ root - whitening @ deviations.mT @ changes @ root
-    sizes, axes = np.linalg.eigh((total + total.mT) / (2 * (count + size)))
-    axes = whitening.mT @ axes
-    return Quadratic.about(centre, slope, (axes * sizes.clip(0)[:, None]) @ axes.mT)
+    fitted = (total + total.mT) / (2 * (count + size))
+    raw, precision = (whitening.mT @ each @ whitening for each in (fitted, _power(fitted, 1)))
+    # One person's log likelihood often bends the wrong way where it says little. Proposals cannot
+    # follow such bends, but cutting them off stiffens the study's sum, so that is restored.
+    for cells in alike:
+        common = np.linalg.cholesky((root[cells] @ root[cells].mT).mean(axis=0))
+        wanted, found = (
+            _power(common.T @ each[cells].sum(axis=0) @ common, 1) + 0.01 * np.eye(size)
+            for each in (raw, precision)
+        )
+        inverse_root = _power(found, -0.5)
+        shrink = (
+            inverse_root @ _power(inverse_root @ wanted @ inverse_root, 0.5) @ _power(found, 0.5)
+        )
+        shrink = common @ shrink @ np.linalg.inv(common)
+        precision[cells] = shrink.T @ precision[cells] @ shrink
+    return Quadratic.about(centre, slope, precision)
+
+
+def _power(symmetric: Floats, exponent: float) -> Floats:
+    """Raise matrices to a power, with negative eigenvalues taken as all but 0."""
+    sizes, axes = np.linalg.eigh(symmetric)
+    return (axes * sizes.clip(1e-12)[..., None, :] ** exponent) @ axes.mT

@@ -90,12 +90,12 @@ class Sampler:
         self._remember(tuning)
         self._redraw()
 
-    def refit(self) -> None:
-        """Fit the quadratics to the values visited in warm-up since the last call."""
+    def refit(self, alike: list[Integers]) -> None:
+        """Fit the quadratics to the values visited since the last call; `refitted` has `alike`."""
         if self._visits:
             values, gradients = map(np.concatenate, zip(*self._visits, strict=True))
             self._visits = []
-            self._quadratic = refitted(self._quadratic, values, gradients)
+            self._quadratic = refitted(self._quadratic, values, gradients, alike)
             self._adopt_quadratic()
 
     @property

@@ -36,18 +36,22 @@ def page(result: ThresholdFit) -> Page:
         own = [Section(sections[0].title, [*sections[0].parts, forest])]
         own += [section for section in sections if section.title == "Notes"]
         sections = [*_study(result), *reversed(sections[len(own) :]), *own]
+
+    def told(panel: Callable[..., Panel | None]) -> Callable[[Group], Panel | None]:
+        return update_wrapper(partial(panel, known=result.assumptions), panel)
+
     parts: dict[str, list[Part]] = {
         "Responses": chart(
-            update_wrapper(
-                partial(threshold_panels.curve, axis=result.assumptions.axis),
-                threshold_panels.curve,
-            ),
+            told(threshold_panels.curve),
             duration,
             _share_label(result),
             "The fitted curve, lapses and guesses included, over responses grouped by stimulus.",
         )
         + chart(
-            threshold_panels.sequence, "Trial", duration, "The trials in the order of the run."
+            told(threshold_panels.sequence),
+            "Trial",
+            duration,
+            "The trials in the order of the run.",
         ),
         "Response times": chart(
             threshold_panels.times,

@@ -1,6 +1,7 @@
 """One group's panel in each figure of the threshold report; None where it has nothing to show."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,6 +14,7 @@ from latentia.results import group_name
 from latentia.threshold.estimation.diagnostics import expected_yeses, stimulus_bins
 from latentia.threshold.estimation.two_step import TwoStepFit
 from latentia.threshold.model.landmarks import graded
+from latentia.threshold.model.parameters import Assumptions
 from latentia.threshold.result import Group
 
 _Series = list[tuple[Mark, ArrayLike, ArrayLike]]
@@ -37,9 +39,10 @@ _TIME_DRIFT = Mark("line", "times", VERMILION, 2.0)
 _CHANCE = Mark("band", "within chance (95%)", GREY, opacity=0.2)
 
 
-def curve(group: Group, axis: str) -> Panel:
+def curve(group: Group, known: Assumptions) -> Panel:
     """The share of yeses against the stimulus, with the fitted curve."""
     trials, fit = group.trials[np.isfinite(group.trials.stimulus)], group.fit
+    axis = known.axis
     shown = graded(trials, "log" if axis == "log" else "linear").stimulus
     lowest, highest = (shown.min(), shown.max()) if len(shown) else (1.0, 1.0)
     log_x = axis == "log" or bool(axis == "duration" and highest > 10 * lowest > 0)
@@ -64,7 +67,7 @@ def curve(group: Group, axis: str) -> Panel:
     return Panel(_title(group), limits, (-0.04, 1.04), series, log_x)
 
 
-def sequence(group: Group) -> Panel | None:
+def sequence(group: Group, known: Assumptions) -> Panel | None:
     """Each trial's stimulus and response, in order."""
     trials = group.trials
     if (trials.count > 1).any():
@@ -73,8 +76,12 @@ def sequence(group: Group) -> Panel | None:
     yes, no = rows[trials.yes[rows] == 1], rows[trials.yes[rows] == 0]
     median = group.fit.estimates["threshold_median"].value
     series: _Series = [
-        (_YES, yes + 1, trials.stimulus[yes]),
-        (_NO, no + 1, trials.stimulus[no]),
+        (
+            replace(_YES, label="correct") if known.forced_choice else _YES,
+            yes + 1,
+            trials.stimulus[yes],
+        ),
+        (replace(_NO, label="wrong") if known.forced_choice else _NO, no + 1, trials.stimulus[no]),
         (_MEDIAN, [0, trials.size], [median, median]),
     ]
     return Panel(_title(group), (0, trials.size + 1), _around(trials.stimulus), series)

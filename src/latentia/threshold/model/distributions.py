@@ -1,7 +1,7 @@
 """From a row of parameters to the distributions of the threshold T and the reaction time R.
 
-The two are tied by R = R0 + (k − 1)(T − median T), where R0 is independent of T. The `correlation`
-and the two spreads decide k. R's median is that of R0: its median at the median threshold.
+The two are tied by R = R0 + (k − 1)(T − median T), where R0 is independent of T. The spread and skew
+are R0's, and the correlation decides k. R's median is that of R0: its median at the median threshold.
 """
 
 import math
@@ -76,11 +76,12 @@ def reaction_density(
     parameters: Floats, threshold_sd: float, corners: Floats, heights: Floats
 ) -> float:
     """Fill in the corners of R0's density, a log-normal with extra skew, and return k."""
-    ratio = parameters[SPREAD] * parameters[REACTION] / threshold_sd
-    slope = parameters[CORRELATION] * ratio
+    spread, correlation = parameters[SPREAD], parameters[CORRELATION]
+    slope = (
+        correlation / math.sqrt(1 - correlation**2) * spread * parameters[REACTION] / threshold_sd
+    )
     # A later threshold never makes an earlier response, so k nears 0 and stays above it.
     coupling = 1 + slope if slope > -0.5 else -0.25 / slope
-    spread = parameters[SPREAD] * math.sqrt(1 - ((coupling - 1) / ratio) ** 2)
     for j in range(CORNERS):
         corners[j] = _exp(spread * _CORNER_SCORES[j] * _exp(parameters[SKEW] * _CORNER_SKEWS[j]))
     heights[0] = heights[CORNERS - 1] = 0.0

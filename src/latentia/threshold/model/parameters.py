@@ -72,7 +72,7 @@ class Assumptions:
             return LINEAR if self.axis == "linear" else LOG
         if column in (GUESS, LAPSE, STRAY):
             known = (self.guess_rate or 0) if column == LAPSE else 0
-            return Link(-_BELOW_ZERO, min(_HIGHEST_RATE, 0.8 * (1 - known)))
+            return Link(-_BELOW_ZERO, min(_HIGHEST_RATE, 0.8 * (1 - known)), floor=0.0)
         if column in (SKEW, CORRELATION):
             return Link(-1.0, 1.0)
         return LOGIT if column == DISPERSION else LINEAR if column >= SHAPE else LOG
@@ -140,7 +140,7 @@ class Parametrisation:
         free[[SPREAD, SKEW, CORRELATION]] = self.timed and not known.constant_reaction
         free[DISPERSION] = self.blocked
         columns = np.flatnonzero(free)
-        lows, highs = np.array([known.link(column) for column in columns.tolist()]).T.copy()
+        lows, highs = np.array([known.link(column)[:2] for column in columns.tolist()]).T.copy()
         fixed = np.zeros(COLUMNS)
         fixed[[GUESS, LAPSE, SPREAD]] = (
             known.guess_rate or 0,
