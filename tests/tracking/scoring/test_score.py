@@ -104,9 +104,8 @@ def test_averaging_flashes_gives_the_plain_rms_error(people):
 def test_pooled_intervals_count_people_not_steps(people):
     apart = tracking.score(people)
     student = stats.ttest_1samp(apart.table().query("quantity == 'rmse'")["value"], 0)
-    for table in (tracking.score(people, pool=True).table(), apart.table("population")):
-        row = table.set_index("quantity").loc["rmse"]
-        assert [row["low"], row["high"]] == pytest.approx(list(student.confidence_interval()))
+    row = tracking.score(people, pool=True).table().set_index("quantity").loc["rmse"]
+    assert [row["low"], row["high"]] == pytest.approx(list(student.confidence_interval()))
 
 
 def test_breakdowns_split_the_steps(people):
@@ -144,7 +143,7 @@ def test_an_untouched_slider_is_scored_and_says_what_it_lacks(people):
     assert rows.loc["no_detection", "value"] == 1
     assert math.isnan(rows.loc["detection", "value"])
     assert rows.loc["detection", "note"] == "no step was detected"
-    assert "leaves out 1" in result.table("population")["note"].iloc[0]
+    assert result.table("population")["n"].tolist()[:2] == [3, 4]
 
 
 def test_a_drifting_probability_gets_no_step_measures():

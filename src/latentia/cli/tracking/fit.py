@@ -45,6 +45,9 @@ def configure(parser: ArgumentParser) -> None:
     )
     add("--recovery", type=int, metavar="N", help="people simulated from each compared model")
     add("--seed", type=int, help="default: 0")
+    add(
+        "--effects", metavar="FORMULA", help='such as "light * group + age"; default: --by, crossed'
+    )
     add_reading_options(parser, "tracking")
     add_output_options(
         parser,

@@ -28,6 +28,10 @@ def configure(parser: ArgumentParser) -> None:
         choices=["after", "before"],
         help="whether the slider was recorded after (default) or before its row's outcome",
     )
+    add(
+        "--effects", metavar="FORMULA", help='such as "light * group + age"; default: --by, crossed'
+    )
+    add("--seed", type=int, help="of the study's model; default: 0")
     add_reading_options(parser, "tracking")
 
     add = parser.add_argument_group("the ideal observer, for efficiency").add_argument

@@ -6,6 +6,7 @@ import pandas as pd
 
 from latentia.reports.page import Chart, Page, Part, Section
 from latentia.reports.tracking import fit_figures as figures
+from latentia.reports.tracking.study import study_sections
 from latentia.tracking.fitting import summary, tables
 from latentia.tracking.fitting.result import TrackingFit
 
@@ -26,7 +27,18 @@ def page(result: TrackingFit) -> Page:
         sections += _ties(result, best)
         place = len(sections) if len(result.groups) > _FEW_GROUPS else 0
         sections.insert(place, _traces(result, best))
+        sections[:0] = _study(result, best)
     return Page("Observer models", sections)
+
+
+def _study(result: TrackingFit, best: str) -> list[Section]:
+    evidence = (
+        f"Each group entered through its own estimates under the {best} model, as a split "
+        "normal likelihood that matches both ends of their cluster-robust profile intervals."
+    )
+    titles = {name: name.replace("_", " ").capitalize() for name in summary.main_parameters(result)}
+    own = result.estimates[result.estimates["model"] == best]
+    return study_sections(result.study(), own, titles, evidence)
 
 
 def _traces(result: TrackingFit, best: str) -> Section:

@@ -12,8 +12,10 @@ from latentia.reports.gallery import MOST_PANELS, Mark, Panel, gallery
 from latentia.reports.page import Chart, Page, Section
 from latentia.reports.style import BLUE, COLOURS, GREEN, GREY, INK, VERMILION, panels
 from latentia.reports.tracking.axes import figure_and_axes
+from latentia.reports.tracking.study import study_sections
 from latentia.results import group_name, side_by_side
 from latentia.tracking.data.runs import Runs
+from latentia.tracking.scoring import summary
 from latentia.tracking.scoring.learning_rate import OFFSET
 from latentia.tracking.scoring.result import Scores
 from latentia.tracking.scoring.step_measures import MEASURES, true_probability
@@ -30,6 +32,9 @@ AXIS_LABELS = {
     "rmse_converged": "RMS error after convergence",
     "mean_error_converged": "Mean error after convergence",
     "false_alarm_rate": "False alarms per flash",
+    "detection_restricted_mean": "Wait for detection (flashes)",
+    "convergence_restricted_mean": "Wait for convergence (flashes)",
+    "efficiency": "Efficiency",
     "step_size": "Step size (probability)",
     "probability": "Probability",
 }
@@ -54,9 +59,7 @@ def page(result: Scores) -> Page:
         "A false alarm is an exit from that band after convergence."
     )
     tables: list[str | pd.DataFrame | Chart] = [definitions]
-    for title, table in (
-        reversed(result.overview()) if len(result.groups) > 1 else result.overview()
-    ):
+    for title, table in summary.own_tables(result):
         shortened = f", the first {_MOST_ROWS:,} rows" if len(table) > _MOST_ROWS else ""
         tables += [f"{title}{shortened}:", table.head(_MOST_ROWS)]
     sections = [Section("Scores", tables)]
@@ -71,7 +74,16 @@ def page(result: Scores) -> Page:
     sections.insert(
         1 if len(result.groups) <= 12 else len(sections), Section("The slider", [slider])
     )
-    return Page("Probability tracking: scores", sections)
+    return Page("Probability tracking: scores", _study(result) + sections)
+
+
+def _study(result: Scores) -> list[Section]:
+    evidence = (
+        "Each group entered through its own scores, weighted by its steps: as a binomial "
+        "likelihood for shares, and as a normal one on the link's scale for the other measures."
+    )
+    titles = {name: AXIS_LABELS[name] for name in summary.MAIN_MEASURES}
+    return study_sections(result.study, result.labelled(result.comparable), titles, evidence)
 
 
 def slider_panel(title: str, runs: Runs, steps: pd.DataFrame, band: float, flashes: int) -> Panel:
@@ -111,7 +123,7 @@ def _condition_names(table: pd.DataFrame, keys: list[str]) -> pd.Series:
 
 
 def _condition_keys(result: Scores) -> list[str]:
-    return [key for key in result.labels if key != "subject"]
+    return [key for key in result.labels if key not in result.personal]
 
 
 def _only_some(result: Scores) -> str:
@@ -126,11 +138,6 @@ def _breakdowns(result: Scores) -> Section:
     for name in ("step_size", "probability"):
         caption = f"The nine measures by {name.replace('_', ' ')}. {note}"
         parts.append(Chart(f"by-{name.replace('_', '-')}", caption, partial(_by, result, name)))
-    if _condition_keys(result) and result.several_subjects:
-        caption = "The nine measures in each condition. Means over subjects, with 95% intervals."
-        parts.append(
-            Chart("by-condition", caption + _only_some(result), partial(_by_condition, result))
-        )
     return Section("Breakdowns", parts)
 
 
@@ -151,20 +158,6 @@ def _by(result: Scores, name: str) -> Figure:
             plot.set_ylim(bottom=0)
     figure.supxlabel(AXIS_LABELS[name], size=9)
     _legend(figure, [label for label, _ in conditions])
-    return figure
-
-
-def _by_condition(result: Scores) -> Figure:
-    table = result.population
-    names = _condition_names(table, list(table.columns[: table.columns.get_loc("quantity")]))
-    figure, axes = panels(3, 3, 1.9)
-    for plot, measure in zip(axes, MEASURES, strict=True):
-        rows = table[table["quantity"] == measure].head(_MOST_CONDITIONS)
-        places, colours = np.arange(len(rows)), COLOURS[: len(rows)]
-        plot.vlines(places, rows["low"], rows["high"], colors=colours)
-        plot.scatter(places, rows["value"], c=colours)
-        plot.set(title=AXIS_LABELS[measure], xticks=[], xlim=(-0.7, len(rows) - 0.3))
-    _legend(figure, list(names.unique()[:_MOST_CONDITIONS]))
     return figure
 
 

@@ -29,6 +29,7 @@ from latentia.tracking.observers.models import (
 )
 from latentia.tracking.observers.parameters import Restriction
 from latentia.tracking.observers.rules.deterministic import THESIS_GRID
+from latentia.tracking.study import parse_effects
 
 if TYPE_CHECKING:
     from latentia.tables import ReadOptions, Source
@@ -41,6 +42,7 @@ def fit(
     model: ModelName | list[ModelName] | None = None,
     cross_validate: bool = False,
     *,
+    effects: str | None = None,
     parameters: Mapping[str, Restriction] | None = None,
     grid: Literal["wide", "thesis"] = "wide",
     target: Literal["estimate", "choice", "probability"] | None = None,
@@ -62,6 +64,9 @@ def fit(
     cross_validate
         Also predict and score each session with values fitted to the others. Comparing models
         always does.
+    effects
+        The effects of the study, as `"light * group + age"`: factors within or between people, and
+        covariates. Its columns are added to `by`. By default the `by` columns are fully crossed.
     parameters
         By name: a number fixes a parameter, a tuple `(low, high)` sets its range, and a list gives
         the only values to try.
@@ -76,7 +81,7 @@ def fit(
     recovery
         People simulated from each model for the `recovery` table; by default 3 to 20.
     seed
-        Of the simulations that predict and check random models.
+        Of the simulations that predict and check random models, and of the study's model.
     **reading
         How to read and group the rows: `column`, `where`, `by`, `pool` and so on. See
         `ReadOptions`.
@@ -92,6 +97,7 @@ def fit(
         require_count("number of simulated people for recovery", recovery, 10_000, least=0)
     names = [] if model is None else listed_names(model)
     targets = _possible_targets(names, target)
+    formula = parse_effects(effects, reading)
     data = read_runs(
         source, need=("outcome", targets[0] if targets[1:] == () else targets), **reading
     )
@@ -100,6 +106,7 @@ def fit(
         fitted != "choice" or estimate_timing == "after",
         "A choice is always taken as made before its row's outcome. Leave out --estimate-timing.",
     )
+    formula = formula and formula.among(data.groups[0][0])
     models = _models(names, fitted, parameters or {}, grid)
     cross_validate = cross_validate or len(models) > 1
 
@@ -133,10 +140,12 @@ def fit(
     return TrackingFit(
         groups=results,
         records=tuple(map(ModelRecord.of, models)),
+        formula=formula,
         own_beliefs={m.belief.name: m.belief.function for m in models if m.belief.function},
         settings={
             "model": [each.name for each in models],
             "cross_validate": cross_validate,
+            "effects": effects,
             "parameters": dict(parameters) if parameters else None,
             "grid": grid,
             "target": fitted,

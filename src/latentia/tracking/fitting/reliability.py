@@ -1,7 +1,7 @@
 """Split-half reliability: whether a parameter puts people in the same order twice."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,14 @@ FEWEST_PEOPLE = 10
 _POOR = 0.5  # the usual mark below which reliability is called poor
 
 
-def reliability(cases: Sequence[Case]) -> list[tuple[Labels, list[Estimate]]]:
+def condition_of(case: Case, covariates: Collection[str]) -> Labels:
+    """Return a case's labels without those that describe the person."""
+    return {k: text for k, text in case.labels.items() if k != "subject" and k not in covariates}
+
+
+def reliability(
+    cases: Sequence[Case], covariates: Collection[str]
+) -> list[tuple[Labels, list[Estimate]]]:
     """Correlate each free parameter between two halves of the data, by condition and model.
 
     The halves are the odd and the even sessions, or else the two halves of the only session.
@@ -27,7 +34,7 @@ def reliability(cases: Sequence[Case]) -> list[tuple[Labels, list[Estimate]]]:
     members: dict[tuple[tuple[str, str], ...], list[Floats]] = {}
     models = {case.model.name: case.model for case in cases}
     for case, halves in zip(cases, parallel_map(_halves, cases, "Reliability"), strict=True):
-        condition = tuple((key, label) for key, label in case.labels.items() if key != "subject")
+        condition = tuple(condition_of(case, covariates).items())
         members.setdefault(condition, []).extend([] if halves is None else [halves])
     tables: list[tuple[Labels, list[Estimate]]] = []
     for condition, people in members.items():

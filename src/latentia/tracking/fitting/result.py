@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from latentia.errors import require, require_choice
+from latentia.inference.population import Formula
 from latentia.results import Labels, Result, long_table
 from latentia.tracking.data.runs import Runs
 from latentia.tracking.fitting import comparison, prediction, summary, tables
@@ -16,8 +17,10 @@ from latentia.tracking.fitting.fitted_model import Case, FittedModel
 from latentia.tracking.fitting.folds import Folds
 from latentia.tracking.fitting.recovery import recovery
 from latentia.tracking.fitting.reliability import reliability
+from latentia.tracking.fitting.study import fit_study
 from latentia.tracking.observers.beliefs.own import BeliefFunction
 from latentia.tracking.observers.models import Model, ModelRecord
+from latentia.tracking.study import STUDY_TABLES, Study, covariates_of
 
 if TYPE_CHECKING:
     from latentia.tables import ReadOptions, Source
@@ -42,6 +45,8 @@ class TrackingFit(Result):
         Each group's data and fits.
     records
         Each model as names and numbers, in the order in which they were given.
+    formula
+        The effects of the study; by default its conditions, fully crossed.
     own_beliefs
         The user's functions, by name. They are the only part that is not plain data, and only what
         runs such a model again needs them.
@@ -51,12 +56,13 @@ class TrackingFit(Result):
 
     groups: tuple[FittedGroup, ...]
     records: tuple[ModelRecord, ...]
+    formula: Formula | None = None
     own_beliefs: Mapping[str, BeliefFunction] = field(default_factory=dict)
 
     def tables(self) -> Mapping[str, Callable[[], pd.DataFrame]]:
         return {
             "estimates": lambda: self.estimates,
-            "population": partial(tables.population, self),
+            **{name: partial(tables.of_study, self, name) for name in STUDY_TABLES},
             "reliability": lambda: self.reliability(self.models),
             "trials": partial(tables.trials, self),
             "predictions": partial(tables.predictions, self),
@@ -73,6 +79,18 @@ class TrackingFit(Result):
 
     def overview(self) -> Sequence[tuple[str, pd.DataFrame]]:
         return summary.overview(self)
+
+    def warnings(self) -> tuple[str, ...]:
+        # A table of single fits does not wait for a study's model.
+        return tuple(dict.fromkeys(n for study in self._studies.values() for n in study.notices))
+
+    def study(self, model: str | None = None) -> Study:
+        """Return the population model of one observer model, by default the best."""
+        name = self.models[0] if model is None else model
+        require_choice("fitted model", name, self.models)
+        if name not in self._studies:
+            self._studies[name] = fit_study(self.fitted(name), self.formula, self.seed or 0)
+        return self._studies[name]
 
     def predict(
         self,
@@ -145,6 +163,11 @@ class TrackingFit(Result):
             )
         return cases
 
+    @cached_property
+    def covariates(self) -> list[str]:
+        """The columns that the formula takes as numbers."""
+        return covariates_of([group.labels for group in self.groups], self.formula)
+
     def fitted(self, *models: str) -> list[Case]:
         """Return the cases of these models that could be fitted."""
         every = (case for cases in self.cases for name, case in cases.items() if name in models)
@@ -168,8 +191,14 @@ class TrackingFit(Result):
         """Return the table `reliability` for these models."""
         for name in models:
             if name not in self._reliabilities:
-                self._reliabilities[name] = long_table(reliability(self.fitted(name)))
+                self._reliabilities[name] = long_table(
+                    reliability(self.fitted(name), self.covariates)
+                )
         return pd.concat([self._reliabilities[name] for name in models], ignore_index=True)
+
+    @cached_property
+    def _studies(self) -> dict[str, Study]:
+        return {}
 
     @cached_property
     def _reliabilities(self) -> dict[str, pd.DataFrame]:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -11,7 +12,7 @@ import pandas as pd
 from latentia.results import rounded, side_by_side
 from latentia.tracking.fitting.comparison import LIKELIHOOD
 from latentia.tracking.fitting.estimation import UNDETERMINED
-from latentia.tracking.fitting.reliability import FEWEST_PEOPLE
+from latentia.tracking.fitting.reliability import FEWEST_PEOPLE, condition_of
 
 if TYPE_CHECKING:
     from latentia.tracking.fitting.result import TrackingFit
@@ -20,7 +21,7 @@ MARKS = {"*": "on a bound of its range", "?": UNDETERMINED}
 
 # Notes that a display shows with a mark, or that would repeat on every row.
 _ROUTINE = re.compile(rf"on the \w+ bound of|{UNDETERMINED}|no limit|mean, given|fixed")
-_MOST_SHOWN = 4  # models whose parameters people see, best first
+_MOST_SHOWN = 4  # models in a display, and parameters in a headline
 _TARGETS = {
     "estimate": ("follows", "the slider"),
     "choice": ("predicts", "the choices"),
@@ -31,6 +32,11 @@ _TARGETS = {
 def leading(fit: "TrackingFit") -> list[str]:
     """Return the few best models, which displays show in detail."""
     return fit.models[:_MOST_SHOWN]
+
+
+def main_parameters(fit: "TrackingFit") -> list[str]:
+    """Return the best model's first few free parameters, for a study's headline and figure."""
+    return [p.name for p in fit.definitions[fit.models[0]].parameters if p.free][:_MOST_SHOWN]
 
 
 def parameters(fit: "TrackingFit", model: str) -> pd.DataFrame:
@@ -49,15 +55,16 @@ def parameters(fit: "TrackingFit", model: str) -> pd.DataFrame:
 
 def has_reliability(fit: "TrackingFit") -> bool:
     """Tell whether some condition has enough people for a split-half correlation."""
-    conditions = pd.Series(
-        [str([v for k, v in group.labels.items() if k != "subject"]) for group in fit.groups]
+    sizes = Counter(
+        tuple(condition_of(case, fit.covariates).items()) for case in fit.fitted(fit.models[0])
     )
-    enough = conditions.value_counts().max() >= FEWEST_PEOPLE
-    return bool(enough and fit.settings["target"] != "probability")
+    return (
+        max(sizes.values(), default=0) >= FEWEST_PEOPLE and fit.settings["target"] != "probability"
+    )
 
 
 def headline(fit: "TrackingFit") -> str:
-    """Say how well the best model describes the responses, and how far ahead it is."""
+    """State any effects, and say how well the best model describes the responses."""
     best, count = fit.models[0], len(fit.groups)
     verb, what = _TARGETS[fit.settings["target"]]
     fits = [case.fit for case in fit.fitted(best)]
@@ -88,7 +95,8 @@ def headline(fit: "TrackingFit") -> str:
         text += f"{second['model']}."
     if len(fits) < count:
         text += f" {count - len(fits)} of the {count} groups could not be fitted."
-    return text
+    names = {name: f"the {name.replace('_', ' ')}" for name in main_parameters(fit)}
+    return f"{fit.study().effects_in_words(names)} {text}".strip()
 
 
 def overview(fit: "TrackingFit") -> Sequence[tuple[str, pd.DataFrame]]:
@@ -99,9 +107,9 @@ def overview(fit: "TrackingFit") -> Sequence[tuple[str, pd.DataFrame]]:
         cells = table[list(fit.groups[0].fits[name].estimates)].to_numpy().ravel()
         used = [f"{m} {text}" for m, text in MARKS.items() if any(c.endswith(m) for c in cells)]
         blocks.append((name + (f" ({'; '.join(used)})" if used else ""), table))
-    if len(fit.groups) > 1:
-        population = fit.table("population")
-        blocks.append(("Across groups", population[population["model"].isin(leading(fit))]))
+    if study := fit.study().fit:
+        named = f" ({fit.models[0]})" * (len(fit.models) > 1)
+        blocks += [(title + named, table) for title, table in study.overview()]
     if has_reliability(fit):
         title = "Reliability: the rank correlation between halves of each person's data"
         blocks.append((title, fit.reliability(leading(fit))))

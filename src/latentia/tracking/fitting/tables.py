@@ -9,11 +9,12 @@ import pandas as pd
 
 from latentia.arrays import Floats, Integers
 from latentia.errors import require
-from latentia.inference.intervals import mean_interval
 from latentia.tracking.data.reading import RunParts
 from latentia.tracking.fitting.fitted_model import Case
 from latentia.tracking.fitting.regressors import regressors
 from latentia.tracking.fitting.slider_steps import slider_steps
+from latentia.tracking.fitting.study import mean_scores
+from latentia.tracking.study import conditions_of
 
 if TYPE_CHECKING:
     from latentia.tracking.fitting.result import TrackingFit
@@ -44,23 +45,21 @@ def decomposition(
     return terms
 
 
-def population(fit: "TrackingFit") -> pd.DataFrame:
-    keys = [*(key for key in fit.groups[0].labels if key != "subject"), "model", "quantity"]
-    allowed = {
-        (name, parameter.name): parameter.allowed
-        for name, model in fit.definitions.items()
-        for parameter in model.parameters
-    }
-    rows = []
-    for labels, each in fit.estimates.groupby(keys, sort=False):
-        values = each["value"].dropna()
-        summary = mean_interval(values.to_numpy())
-        possible = allowed.get(labels[-2:], (0 if "mse" in labels[-1] else -math.inf, math.inf))
-        on_bound = each["note"].str.contains("bound of").sum()
-        note = f"{on_bound} on a bound" if on_bound else ""
-        median = values.median() if len(values) else math.nan
-        rows.append((*labels, *np.clip(summary, *possible), median, len(values), note))
-    return pd.DataFrame(rows, columns=[*keys, "value", "low", "high", "median", "n", "note"])
+def of_study(fit: "TrackingFit", name: str) -> pd.DataFrame:
+    """Return one of the study's tables, with each model's rows."""
+    parts = []
+    for model in fit.models:
+        own = fit.estimates[fit.estimates["model"] == model].drop(columns="model")
+        study, of_person = fit.study(model), own["quantity"].isin(fit.definitions[model].names)
+        table = study.table(name, own if name == "people" else own[of_person])
+        if name == "population":
+            labels = [group.labels for group in fit.groups]
+            conditions = study.fit.conditions if study.fit else conditions_of(labels)
+            means = mean_scores(own[~of_person], conditions)
+            table = pd.concat([table, means], ignore_index=True) if len(table) else means
+        table.insert(table.columns.get_loc("quantity"), "model", model)
+        parts.append(table)
+    return pd.concat(parts, ignore_index=True)
 
 
 def ties(fit: "TrackingFit", models: Sequence[str]) -> pd.DataFrame:

@@ -8,12 +8,15 @@ import pandas as pd
 
 from latentia.arrays import Floats, Integers
 from latentia.errors import require
+from latentia.inference.population import Formula
 from latentia.results import Labels, Result
 from latentia.tracking.data.runs import Runs
 from latentia.tracking.scoring import summary, tables
 from latentia.tracking.scoring.ideal_observer import IdealOptions
 from latentia.tracking.scoring.learning_rate import OFFSET, learning_rates
+from latentia.tracking.scoring.study import fit_study
 from latentia.tracking.scoring.survival import usual_horizon
+from latentia.tracking.study import STUDY_TABLES, Study, covariates_of
 
 BREAKDOWNS = ("step_size", "probability", "direction")
 
@@ -32,6 +35,8 @@ class Scores(Result):
         The groups whose probability has no steps.
     ideal_options
         What the user said of the ideal observer.
+    formula
+        The effects of the study; by default its conditions, fully crossed.
     """
 
     command = "tracking score"
@@ -40,11 +45,12 @@ class Scores(Result):
     steps: pd.DataFrame
     drifting: tuple[int, ...]
     ideal_options: IdealOptions
+    formula: Formula | None = None
 
     def tables(self) -> Mapping[str, Callable[[], pd.DataFrame]]:
         return {
             "measures": lambda: self.labelled(self.measures),
-            "population": lambda: self.population,
+            **{name: partial(self._of_study, name) for name in STUDY_TABLES},
             "efficiency": lambda: self.labelled(self.efficiency),
             "survival": lambda: self.labelled(self.survival),
             **{name: partial(self._own_breakdown, name) for name in BREAKDOWNS},
@@ -59,9 +65,14 @@ class Scores(Result):
         return pd.DataFrame([dict(labels) for labels, _ in self.groups], range(len(self.groups)))
 
     @cached_property
+    def personal(self) -> list[str]:
+        """The labels that describe a person and not a condition: the subject, and covariates."""
+        return ["subject", *covariates_of([labels for labels, _ in self.groups], self.formula)]
+
+    @cached_property
     def conditions(self) -> Integers:
-        """For each group, the number of its condition: its labels other than the subject."""
-        others = self.labels.drop(columns="subject", errors="ignore").assign(**{"": 0})
+        """For each group, the number of its condition."""
+        others = self.labels.drop(columns=self.personal, errors="ignore").assign(**{"": 0})
         return others.groupby(list(others), sort=False).ngroup().to_numpy()
 
     @property
@@ -81,19 +92,22 @@ class Scores(Result):
         return self.settings["horizon"] or usual_horizon(self.steps["length"])
 
     @cached_property
-    def population(self) -> pd.DataFrame:
-        """Means over subjects, in each condition.
+    def comparable(self) -> pd.DataFrame:
+        """Each group's values that a study compares, with one horizon for all.
 
-        Medians are left out: the slowest people have none, and a mean of the rest would mislead.
+        Medians are left out: the slowest people have none, and the rest would mislead.
         """
         waits = tables.survival(self, self.horizon)
-        parts = [
-            self.measures,
-            waits[~waits["quantity"].str.endswith("median")],
-        ]
+        parts = [self.measures, waits[~waits["quantity"].str.endswith("median")]]
         if self.ideal_options.ideal != "none":
             parts.append(self.efficiency)
-        return tables.over_subjects(self, pd.concat(parts, ignore_index=True))
+        return pd.concat(parts).sort_values("group", kind="stable", ignore_index=True)
+
+    @cached_property
+    def study(self) -> Study:
+        """The population model, which is fitted on first use."""
+        labels = [labels for labels, _ in self.groups]
+        return fit_study(labels, self.comparable, self.formula, self.seed or 0)
 
     def breakdown(self, name: str) -> pd.DataFrame:
         """Return each condition's measures at each `step_size`, `probability` or `direction`.
@@ -116,6 +130,10 @@ class Scores(Result):
 
     def headline(self) -> str:
         return summary.headline(self)
+
+    def warnings(self) -> tuple[str, ...]:
+        # A table of single groups does not wait for the study's model.
+        return self.study.notices if "study" in vars(self) else ()
 
     def overview(self) -> Sequence[tuple[str, pd.DataFrame]]:
         return summary.overview(self)
@@ -143,6 +161,9 @@ class Scores(Result):
     @cached_property
     def _learning_rates(self) -> pd.DataFrame:
         return learning_rates([runs for _, runs in self.groups], self.steps, self.drifting)
+
+    def _of_study(self, name: str) -> pd.DataFrame:
+        return self.study.table(name, self.labelled(self.comparable))
 
     def _own_breakdown(self, name: str) -> pd.DataFrame:
         return self.labelled(tables.breakdown(self, name))

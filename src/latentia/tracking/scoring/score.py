@@ -7,7 +7,7 @@ from typing import Literal, Unpack
 import numpy as np
 import pandas as pd
 
-from latentia.errors import require_choice, require_count
+from latentia.errors import require_choice, require_count, require_seed
 from latentia.results import group_name, listed
 from latentia.tables import ReadOptions, Source
 from latentia.tracking.data.reading import RunParts, read_runs
@@ -24,6 +24,7 @@ from latentia.tracking.scoring.step_measures import (
 )
 from latentia.tracking.scoring.tables import own_horizons
 from latentia.tracking.sequences.problems import START
+from latentia.tracking.study import parse_effects
 
 _FEWEST_TO_DRIFT = 20  # steps; fewer could be a hand-made example
 _DRIFTING = 0.9  # the share of steps that last one flash
@@ -32,6 +33,7 @@ _DRIFTING = 0.9  # the share of steps that last one flash
 def score(
     source: Source,
     *,
+    effects: str | None = None,
     band: float = BAND,
     average: Literal["steps", "flashes"] = "steps",
     horizon: int | None = None,
@@ -43,6 +45,7 @@ def score(
     hazard: float | None = None,
     limits: Sequence[float] | None = None,
     grid: int | None = None,
+    seed: int = 0,
     **reading: Unpack[ReadOptions],
 ) -> Scores:
     """Score how each person follows the steps in the true probability.
@@ -51,6 +54,9 @@ def score(
     ----------
     source
         A DataFrame, a path or several, with `outcome`, `estimate` and `probability`.
+    effects
+        The effects of the study, as `"light * group + age"`: factors within or between people, and
+        covariates. Its columns are added to `by`. By default the `by` columns are fully crossed.
     band
         The movement that counts as detection, and the distance that counts as convergence.
     average
@@ -68,6 +74,8 @@ def score(
     hazard, limits, grid
         What the change-point observer knows; by default, the hazard and range in each group's own
         data. `grid` spreads that many points from 0 to 1 and keeps those within `limits`.
+    seed
+        Of the sampling of the study's model.
     **reading
         How to read the table: `column`, `where`, `by`, `pool` and so on. See `ReadOptions`.
 
@@ -80,6 +88,8 @@ def score(
     if horizon is not None:
         require_count("horizon", horizon)
     ideal_options = IdealOptions(ideal, levels, lengths, largest_step, hazard, limits, grid)
+    require_seed(seed)
+    formula = parse_effects(effects, reading)
     data = read_runs(source, need=("outcome", "estimate", "probability"), **reading)
     notices = list(data.notices)
     if any(np.isnan(true_probability(runs)).any() for _, runs in data.groups):
@@ -111,8 +121,11 @@ def score(
         steps=steps,
         drifting=tuple(drifting.tolist()),
         ideal_options=ideal_options,
+        formula=formula and formula.among(groups[0][0]),
+        seed=seed,
         settings={
             **data.settings,
+            "effects": effects,
             "band": band,
             "average": average,
             "horizon": horizon,

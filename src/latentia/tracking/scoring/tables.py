@@ -127,7 +127,7 @@ def over_subjects(scores: "Scores", table: pd.DataFrame, *keys: str) -> pd.DataF
     means = across_subjects(
         table.assign(group=first_of_condition[table["group"]]), ["group", *keys]
     )
-    return scores.labelled(means).drop(columns="subject", errors="ignore")
+    return scores.labelled(means).drop(columns=scores.personal, errors="ignore")
 
 
 def _by_run(scores: "Scores", rows: pd.DataFrame) -> pd.DataFrame:
