@@ -28,7 +28,8 @@ def coverage(seed):
     for problem, design in designs.items():
         flashes = tracking.generate(problem, seed=seed, subjects=500, **design)
         runs = tracking.simulate(flashes, "stochastic-hold", seed=seed)
-        results = [tracking.score(runs, pool=pool) for pool in (False, True)]
+        pooled = tracking.score(runs, pool=True)
+        results = [tracking.score(runs, horizon=pooled.horizon), pooled]
         each, together = (
             pd.concat(result.table(name) for name in ("measures", "survival", "efficiency"))
             for result in results
@@ -44,7 +45,7 @@ def coverage(seed):
 def public(folder):
     path = folder / "foucault2024" / "tracking.csv.gz"
     result = tracking.score(path, hazard=0.05, limits=(0.1, 0.9), grid=20)
-    print("\nFoucault & Meyniel (2024): means over subjects")
+    print("\nFoucault & Meyniel (2024): the population")
     print(result.table("population").round(4).to_string(index=False))
     gap = result.table("flashes")["ideal_estimate"] - pd.read_csv(path)["ideal_estimate"]
     print(f"Largest difference from their ideal observer: {np.abs(gap).max():.1e}")

@@ -56,6 +56,14 @@ def test_a_linear_models_band_is_the_cluster_robust_one(regression):
     np.testing.assert_allclose((band["high"] - band["low"]) / 2, margins, rtol=0.03)
 
 
+def test_a_band_covers_both_of_two_sessions_that_differ():
+    flashes = tracking.generate("hazard", trials=300)
+    parts = [tracking.simulate(flashes, "geometric", {"rate": rate}) for rate in (0.1, 0.2)]
+    runs = pd.concat([parts[0], parts[1].assign(session=2)])
+    band = tracking.fit(runs, "geometric").predict([1]).iloc[0]
+    assert band["low"] < 0.5 + 0.1 / 2 and band["high"] > 0.5 + 0.2 / 2
+
+
 def test_predictions_of_new_flashes_follow_the_subject_column():
     runs = tracking.simulate(model="geometric", noise=0.02, subjects=2, **SESSIONS)
     result = tracking.fit(runs, "geometric")

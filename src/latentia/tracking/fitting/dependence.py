@@ -15,7 +15,7 @@ FEWEST_CLUSTERS = 10  # fewer sessions than this are also cut into blocks in tim
 
 # Two sessions that differ by chance would leave one degree of freedom, and an interval six times
 # its usual width. Three is the fewest at which Student's t has a variance.
-_LEAST_FREEDOM = 3
+LEAST_FREEDOM = 3
 
 
 def nested_clusters(runs: Runs, rows: Integers) -> list[Integers]:
@@ -56,4 +56,4 @@ def clustered_variance(terms: Floats, levels: list[Integers]) -> tuple[Floats, F
         variance = total
     known = imprecision > 0
     freedom = np.where(known, variance**2 / np.where(known, imprecision, 1), math.inf)
-    return variance, np.maximum(freedom, _LEAST_FREEDOM)
+    return variance, np.maximum(freedom, LEAST_FREEDOM)

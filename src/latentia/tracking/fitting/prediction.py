@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from latentia.arrays import Floats
+from latentia.arrays import Floats, Integers
 from latentia.errors import require
 from latentia.inference.parallel import parallel_map
 from latentia.results import group_name
 from latentia.tracking.data.reading import read_sequences
-from latentia.tracking.fitting.dependence import nested_clusters
+from latentia.tracking.fitting.dependence import LEAST_FREEDOM, nested_clusters
 from latentia.tracking.fitting.estimation import search_for
 from latentia.tracking.fitting.fitted_model import Case
 from latentia.tracking.fitting.folds import MOST_FOLDS, NO_FOLD
@@ -21,8 +21,6 @@ from latentia.tracking.observers.flashes import Flashes
 if TYPE_CHECKING:
     from latentia.tables import ReadOptions, Source
     from latentia.tracking.fitting.result import TrackingFit
-
-_FEWEST_SESSIONS = 5  # for the jackknife to leave out sessions rather than blocks
 
 
 def predict_fitted(fit: "TrackingFit", model: str) -> pd.DataFrame:
@@ -84,19 +82,19 @@ def _with_band(case: Case, flashes: Flashes, centre: Floats | None = None) -> di
     extremes = [] if case.model.smooth else case.fit.extremes.tolist()
     ends = predictions([case.values, *map(tuple, extremes)])
     below, above = ends[0] - np.fmin.reduce(ends), np.fmax.reduce(ends) - ends[0]
-    if len(refits := _jackknife(case)) > 1:
-        error = np.sqrt((len(refits) - 1) * predictions(refits).var(axis=0))
-        margin = stdtrit(len(refits) - 1, 0.975) * error
-        below, above = np.fmax(below, margin), np.fmax(above, margin)
+    # Few sessions can agree by chance, so the band is the widest that any level of clusters gives.
+    for cluster in nested_clusters(case.runs, case.folds.training(NO_FOLD)):
+        if len(refits := _jackknife(case, cluster)) > 1:
+            error = np.sqrt((len(refits) - 1) * predictions(refits).var(axis=0))
+            margin = stdtrit(max(len(refits) - 1, LEAST_FREEDOM), 0.975) * error
+            below, above = np.fmax(below, margin), np.fmax(above, margin)
     centre = ends[0] if centre is None else centre
     low, high = np.minimum((centre - below).clip(0), centre), np.minimum(centre + above, 1)
     return {"prediction": centre, "low": low, "high": np.maximum(high, centre)}
 
 
-def _jackknife(case: Case) -> list[tuple[float, ...]]:
-    """Return the values fitted without each session, or without each block of a few sessions."""
-    levels = nested_clusters(case.runs, case.folds.training(NO_FOLD))
-    cluster = next((c for c in reversed(levels) if c.max() + 1 >= _FEWEST_SESSIONS), levels[0])
+def _jackknife(case: Case, cluster: Integers) -> list[tuple[float, ...]]:
+    """Return the values fitted without each cluster of rows."""
     folds = case.folds.regrouped(cluster % MOST_FOLDS)
     search = search_for(case.model, folds)
     return [values for fold in range(folds.count) if (values := search.best(fold)) is not None]

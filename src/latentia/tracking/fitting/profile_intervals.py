@@ -3,14 +3,15 @@
 An interval holds the values at which the loss, with the other parameters refitted, is not clearly
 higher than at the estimate.
 
-The threshold of this likelihood-ratio test would be 1.92 for independent responses.
-It is scaled for each parameter by the ratio of the cluster-robust (sandwich) variance to the
-model's own, as Rao and Scott proposed, and Student's t replaces the normal quantile.
+The threshold of this likelihood-ratio test would be 1.92 for independent responses. It is scaled
+for each parameter by the ratio of the cluster-robust (sandwich) variance to the model's own, as Rao
+and Scott proposed, and Student's t replaces the normal quantile.
 
 That ratio is measured at the estimate. It can be too small further off, where the loss is rugged or
 is the likelihood of a wrong model. There the rise must also pass a second test, like Vuong's,
-against its own standard error over the clusters. On the slope of one minimum that ratio is half of
-the Wald statistic, so the critical value is halved. At a separate minimum it is not.
+against its own standard error over the clusters. On the slope of one minimum, the rise over that
+error is half of the Wald statistic, so the critical value is halved. At a separate minimum it is
+not.
 """
 
 import math
