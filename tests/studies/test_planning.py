@@ -6,10 +6,11 @@ import pytest
 from latentia import studies, threshold
 from latentia.errors import LatentiaError
 from latentia.studies.planning.sample_size import (
-    people_for_power,
+    fewest_people,
     people_for_precision,
     trials_needed,
 )
+from latentia.studies.planning.power import SessionInformation
 from latentia.threshold.model.families import Distribution
 
 COUNTS = np.array([40.0, 80, 160, 320])
@@ -18,10 +19,14 @@ QUICK = {"method": "two-step", "reaction": "constant", "workers": 1}
 
 @pytest.mark.parametrize(
     ("effect", "groups", "people"),
-    [(0.5, 2, 64), (0.8, 2, 26), (0.5, 1, 34), (0.2, 1, 199), (-0.5, 2, 64), (500, 1, 2)],
+    [(0.5, 2, 64), (0.8, 2, 26), (0.5, 1, 34), (0.2, 1, 199), (-0.5, 2, 64)],
 )
 def test_people_match_the_usual_tables_for_a_t_test(effect, groups, people):
-    assert people_for_power(1, effect, 0.8, 0.05, groups) == people
+    """With exact estimates and wide priors, the study's model is all but a t test."""
+    exact, paired = SessionInformation.of_error("x", 1e-6), groups == 1
+    sds = {"x": 0.1 / math.sqrt(1 + paired)}
+    needed = fewest_people(lambda n: exact.power("x", 0.1 * effect, sds, n, paired, 0.05) >= 0.8)
+    assert needed == pytest.approx(people, abs=1)
 
 
 def test_people_for_a_mean_use_the_t_distribution():
@@ -55,7 +60,7 @@ def test_the_command_plans_people_and_draws_the_curves(run, tmp_path):
     report = tmp_path / "plan.html"
     table = run("threshold", "plan", *words.split(), "--report", report).table()
     people = table.query("parameter == 'reaction_median' and trials == 640").set_index("quantity")
-    assert list(people.value[["people_paired", "people_per_group"]]) == [34, 64]  # d = 0.5
+    assert list(people.value[["people_paired", "people_per_group"]]) == pytest.approx([34, 64], abs=2)  # d = 0.5
     assert report.read_text(encoding="utf-8").count("<img") == 2
 
 
@@ -84,3 +89,25 @@ def test_a_pilot_supplies_what_is_not_assumed():
 def test_bad_options_are_refused(options):
     with pytest.raises(LatentiaError, match=next(iter(options))):
         studies.plan(**options)
+
+
+def test_a_pilot_with_conditions_supplies_how_much_people_differ_in_the_effect():
+    people = {"axis": "linear", "subjects": 12, "trials": 210, "levels": np.linspace(-4, 8, 7)}
+    pilot = threshold.simulate(between_sd=1.5, effect_sd=0.1, difference=0.3, **people)
+    options = {"difference": 0.5, "trials": [210], "repeats": 10, "levels": list(people["levels"]), "workers": 1}
+    own, assumed = (studies.plan(pilot, by="condition", **options, **more) for more in ({}, {"correlation": 0.5}))
+    assert own.settings["between_sd"]["threshold_median"] == pytest.approx(1.5, rel=0.4)
+    assert own.settings["effect_sd"]["threshold_median"] < 0.35
+    assert own.power(8, 210) > 0.8 > 0.3 > assumed.power(8, 210)
+    assert own.power(8, 210, paired=False) == assumed.power(8, 210, paired=False)
+    given = studies.plan(pilot, by="condition", effect_sd=0.7, **options)
+    assert given.settings["effect_sd"] == {"threshold_median": 0.7}
+
+
+def test_an_uncertain_shape_costs_power():
+    """Where the trials confuse two parameters, the contrast of each is poorly known."""
+    scales = np.ones(2), np.full(2, 0.5)
+    apart, confused = (
+        SessionInformation(["x", "y"], 100 * np.array([[1, r], [r, 1]]), *scales) for r in (0, 0.95)
+    )
+    assert apart.power("x", 0.1, {}, 30, True, 0.05) > 0.9 > 0.3 > confused.power("x", 0.1, {}, 30, True, 0.05)

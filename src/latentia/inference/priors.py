@@ -15,14 +15,10 @@ from latentia.results import plain_text, rounded
 
 
 class Link(NamedTuple):
-    """Maps a parameter's range onto the real line: as it is, by a logarithm, or by a logit.
-
-    Values below `floor` count as `floor`, which lets a rate be exactly zero.
-    """
+    """Maps a parameter's range onto the real line: as it is, by a logarithm, or by a logit."""
 
     low: float = -math.inf
     high: float = math.inf
-    floor: float = -math.inf
 
     @property
     def name(self) -> str:
@@ -72,7 +68,7 @@ class Prior:
         """Return the range that holds 95% of the prior, in the parameter's own unit."""
         reach = self._quantile() * self.scale
         low, high = self.link.bounded([self.centre - reach, self.centre + reach]).tolist()
-        return max(low, self.link.floor), max(high, self.link.floor)
+        return low, high
 
     def within(self, name: str, low: float, high: float) -> "Prior":
         """Return a prior of the same form that puts 95% from `low` to `high`."""
@@ -123,7 +119,7 @@ class Priors(Mapping[str, Prior]):
             (
                 name,
                 p.family(),
-                max(float(p.link.bounded(p.centre)), p.link.floor),
+                float(p.link.bounded(p.centre)),
                 *p.interval(),
                 p.scale,
                 p.between,

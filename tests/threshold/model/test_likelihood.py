@@ -18,7 +18,7 @@ def posterior_at(
     reaction=0.5,
     spread=0.2,
     skew=0.0,
-    rates=(0, 0, 0),
+    rates=(1e-9,) * 3,
     correlation=0.0,
 ):
     """A posterior with one draw, whose median threshold is 1."""
@@ -37,8 +37,10 @@ def density(posterior, duration, times):
 def test_correlated_times_follow_their_definition(correlation, duration):
     rng, half_width = np.random.default_rng(0), np.sinh(0.4)
     threshold = rng.lognormal(0, 0.4, 400_000)
-    own = 0.5 * rng.lognormal(0, 0.2 * np.sqrt(1 - correlation**2), len(threshold))
-    reaction = own + correlation * 0.2 * 0.5 / half_width * (threshold - 1)
+    own = 0.5 * rng.lognormal(0, 0.2, len(threshold))
+    log_coupling = correlation / np.sqrt(1 - correlation**2) * 0.1 / np.hypot(0.1, half_width)
+    log_coupling /= np.hypot(1, log_coupling / np.log(3))
+    reaction = own + np.expm1(log_coupling) * (threshold - 1)
     posterior, times = posterior_at(correlation=correlation), np.array([1.0, 1.2, 1.4, 2.0])
     expected = [np.mean((threshold < duration) & (threshold + reaction < time)) for time in times]
     np.testing.assert_allclose(
@@ -100,7 +102,7 @@ def test_a_constant_reaction_time_gives_equation_15():
     ],
 )
 def test_each_curve_is_the_distribution_of_its_name(name, family, logarithmic):
-    posterior = posterior_at(name, width=0.2, reaction=0.0, rates=(0.1, 0.05, 0))
+    posterior = posterior_at(name, width=0.2, reaction=0.0, rates=(0.1, 0.05, 1e-9))
     scale = np.log if logarithmic else np.asarray
     middle, upper = scale([1.0, posterior.threshold_at(0.75)[0]])
     width = (upper - middle) / (family.ppf(0.75) - family.median())

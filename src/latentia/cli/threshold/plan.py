@@ -12,14 +12,17 @@ from latentia.cli.threshold.simulate import add_design_options, add_people_optio
 def configure(parser: ArgumentParser) -> None:
     """Add the command's options."""
     parser.epilog = "FILE is an optional pilot, whose fit supplies whatever is not assumed."
-    question = parser.add_argument_group("question", "Shares are of the value: 0.1 means 10%.")
+    question = parser.add_argument_group(
+        "question", "Sizes are shares (0.1 means 10%), or on a linear axis in the levels' unit."
+    )
     for name, meaning in {
         "--precision": "the wanted ± of 95%% of estimates; default: 0.1",
         "--difference": "the difference between two conditions to detect",
         "--power": "default: 0.8",
         "--alpha": "two-sided; default: 0.05",
         "--between-sd": "how much people's medians differ; default: the pilot's, or 0.25",
-        "--correlation": "of people's medians between paired conditions; default: 0.5",
+        "--correlation": "of people's medians between conditions; default: the pilot's, or 0.5",
+        "--effect-sd": "or how much people differ in the difference",
     }.items():
         question.add_argument(name, type=float, metavar="SHARE", help=meaning)
     add_people_options(parser, ranges=False)

@@ -1,7 +1,7 @@
 """Fitting the population model: warming up, then sampling until the chains have converged."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +13,7 @@ from latentia.inference.parallel import with_progress
 from latentia.inference.population.fixed_effects import FixedEffects
 from latentia.inference.population.formula import Formula
 from latentia.inference.population.likelihoods import Likelihood, NormalLikelihood
-from latentia.inference.population.random_effects import FREEDOM, random_effects
+from latentia.inference.population.random_effects import FREEDOM, T_HALF_WIDTH, random_effects
 from latentia.inference.population.result import PopulationFit
 from latentia.inference.population.sampler import Sampler
 from latentia.inference.population.summaries import USABLE, Quantities, Row, Rows, Summaries
@@ -24,6 +24,7 @@ WANTED = Convergence(r_hat=1.02, ess=400)  # of every typical value, contrast an
 
 _WARM_UP = (10, 15, 25)  # sweeps between fits of the quadratics
 _FIRST_SWEEPS, _MOST_SWEEPS = 200, 5000
+_WORTH_WAITING = 3  # times as long, for a minor quantity to go from usable to wanted
 _KEPT_OF_CELLS = 300  # sweeps whose cells are kept, which bounds the memory
 
 
@@ -64,7 +65,11 @@ def fit_population(
         summaries = Summaries(fixed, random, quantities, run.coefficients())
         typical, contrasts, effects = map(summaries.compared, comparisons)
         reached = _worst(typical + contrasts + effects)
-        shortfall = max(_shortfall(reached, WANTED), _shortfall(run.of_sds(), USABLE))
+        shortfall = _shortfall(reached, WANTED)
+        if shortfall > _WORTH_WAITING:  # a rate that trades against a tail can be far slower
+            main = _worst(typical + contrasts + effects, quantities.minor)
+            shortfall = max(_shortfall(main, WANTED), _shortfall(reached, USABLE))
+        shortfall = max(shortfall, _shortfall(run.of_sds(), USABLE))
         if shortfall <= 1 or sweeps >= _MOST_SWEEPS:
             break
         sweeps = min(int(sweeps * np.clip(0.9 * shortfall, 1.15, 2)), _MOST_SWEEPS)
@@ -77,8 +82,11 @@ def fit_population(
         )
     points = [fixed.point(condition) for condition in fixed.conditions]
     values = np.array([summaries.values_at(point) for point in points])
-    between = np.mean(
-        [summaries.between_scales(point, run.sds()) ** 2 for point in points], (0, 1, 2)
+    overall, within = (
+        np.median(
+            [summaries.between_scales(point, run.sds(), first) for point in points], (0, 1, 2)
+        )
+        for first in (0, 1)
     )
     return PopulationFit(
         formula=formula,
@@ -89,7 +97,8 @@ def fit_population(
         contrasts=_table(contrasts),
         effects=_table(effects),
         typical_values=values,
-        new_person=_new_person(priors, values, between),
+        new_person=_new_person(priors, values, overall**2),
+        between_sds=T_HALF_WIDTH * np.array([overall, within]),
         convergence=reached,
         notices=tuple(fixed.described()),
     )
@@ -136,8 +145,9 @@ class _Run:
         return worst([convergence(draws) for draws in totals.transpose(2, 0, 1)])
 
 
-def _worst(rows: Rows) -> Convergence:
-    checks = [Convergence(r.r_hat, r.ess) for _, own in rows for r in own if not math.isnan(r.ess)]
+def _worst(rows: Rows, but: Collection[str] = ()) -> Convergence:
+    judged = (r for _, own in rows for r in own if not math.isnan(r.ess) and r.quantity not in but)
+    checks = [Convergence(row.r_hat, row.ess) for row in judged]
     return worst(checks or [Convergence(1.0, math.inf)])
 
 

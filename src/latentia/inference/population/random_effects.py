@@ -12,7 +12,7 @@ FREEDOM = 4.0  # of the effects' Student's t, whose tails keep one odd person fr
 T_HALF_WIDTH = 1.1416  # that t's 84th percentile, which turns its scale into a robust SD
 
 _FEWEST_FOR_AN_SD = 6  # people in each group, for groups to have SDs of their own
-_INTERACTION_SCALE = 0.5  # people differ less in their effects than in their levels
+INTERACTION_SCALE = 0.5  # people differ less in their effects than in their levels
 
 
 class RandomEffects(NamedTuple):
@@ -68,7 +68,7 @@ def random_effects(fixed: FixedEffects) -> RandomEffects:
     for groups, _ in components:
         effects.append(groups + sum(map(len, sds)))
         sds.append(len(scales) + stratum[np.unique(groups, return_index=True)[1]])
-        scales += [_INTERACTION_SCALE if scales else 1.0] * (int(stratum.max()) + 1)
+        scales += [INTERACTION_SCALE if scales else 1.0] * (int(stratum.max()) + 1)
     return RandomEffects(
         person,
         np.array(effects, np.int64).reshape(-1, count),

@@ -26,6 +26,9 @@ class PopulationFit:
         The typical person's unbounded parameters, by condition, chain, draw and parameter.
     new_person
         What the study predicts of one more person, as priors.
+    between_sds
+        For each parameter, its SD between people and then the part that differs between one
+        person's conditions.
     convergence
         The worst among all typical values, contrasts and effects.
     """
@@ -39,6 +42,7 @@ class PopulationFit:
     effects: pd.DataFrame
     typical_values: Floats
     new_person: Priors
+    between_sds: Floats
     convergence: Convergence
     notices: tuple[str, ...] = ()
 

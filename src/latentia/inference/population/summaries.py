@@ -33,11 +33,14 @@ class Quantities:
         The quantities that are also compared as ratios.
     informative
         For any quantity, which cells say something about it; by default all do.
+    minor
+        Those for which a smaller effective sample size will do, if a full one would take long.
     """
 
     of: Callable[[Floats, int], Mapping[str, Floats]]
     positive: Collection[str] = ()
     informative: Mapping[str, Mask] = field(default_factory=dict)
+    minor: Collection[str] = ()
 
     @classmethod
     def parameters(
@@ -122,10 +125,11 @@ class Summaries:
             rows.append((labels, own))
         return rows
 
-    def between_scales(self, point: Point, sds: Floats) -> Floats:
-        """Return the scale of all random effects together, by chain, draw and parameter."""
+    def between_scales(self, point: Point, sds: Floats, first: int = 0) -> Floats:
+        """Return the joint scale of components from `first` on, by chain, draw and parameter."""
         random, cell = self._random, self._cell_like(point)
         intercepts = (random.loading == 1).all(axis=1)  # slopes vanish at a covariate's mean
+        intercepts[:first] = False
         return np.sqrt((sds[:, :, random.sd[random.effect[intercepts, cell]]] ** 2).sum(axis=2))
 
     def _own(self, name: str, draws: Floats, cell: int, first: str) -> Row:

@@ -11,7 +11,7 @@ from latentia.reports.page import Chart, Page, Section
 from latentia.reports.studies.run import MARKERS, trials_axis
 from latentia.reports.style import GREY, VERMILION, panels
 from latentia.studies.engine.summary import readable
-from latentia.studies.planning.plan import Plan
+from latentia.studies.planning.result import Plan
 
 _PEOPLE = {
     "people_for_precision": "for the mean's precision",
@@ -29,7 +29,7 @@ def page(result: Plan) -> Page:
     one = Chart(
         "precision-by-trials",
         f"The range that holds 95% of one simulated person's errors. {bands}",
-        partial(_precision, plan, precision),
+        partial(_precision, plan, precision, result.linear),
     )
     many = Chart(
         "people-by-trials",
@@ -65,8 +65,8 @@ def _curve(panel: Axes, rows: pd.DataFrame, label: str, marker: str) -> None:
     panel.fill_between(trials, rows.low, rows.high, color=line.get_color(), alpha=0.2, linewidth=0)
 
 
-def _precision(plan: pd.DataFrame, wanted: float | None) -> Figure:
-    figure, filled = _panels(plan, "Precision (± of the true value)")
+def _precision(plan: pd.DataFrame, wanted: float | None, linear: bool) -> Figure:
+    figure, filled = _panels(plan, "Precision (±)" if linear else "Precision (± of the true value)")
     for panel, rows in filled:
         _curve(panel, rows[rows.quantity == "precision"], "simulated", "o")
         if wanted:
@@ -74,7 +74,8 @@ def _precision(plan: pd.DataFrame, wanted: float | None) -> Figure:
             panel.axhline(wanted, color=GREY, linestyle="--", label="wanted")
             for count in needed:
                 panel.plot(count, wanted, "D", color=VERMILION, label=f"{count:.0f} trials")
-        panel.yaxis.set_major_formatter(PercentFormatter(1))
+        if not linear:
+            panel.yaxis.set_major_formatter(PercentFormatter(1))
         panel.set_ylim(bottom=0)
         panel.legend()
     return figure

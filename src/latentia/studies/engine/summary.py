@@ -16,13 +16,22 @@ from latentia.results import Result, rounded
 from latentia.studies.engine.cells import CHOSEN, FIELDS, Cell
 from latentia.studies.engine.model_recovery import recovery_table
 
-MEASURES = ("bias", "rms_error", "coverage", "withheld")
+# Each measure, with the column that counts what it is taken among. Only contrasts have a power.
+_MEASURES = {
+    "bias": "answered",
+    "rms_error": "answered",
+    "coverage": "intervals",
+    "withheld": "repeats",
+    "power": "repeats",
+}
+_OF_SHARES = ("coverage", "withheld", "power")
 
 _WITHIN = ("trials", "method", "parameter")
 _SHARES = ("lapse_rate", "guess_rate")  # often 0, so their errors are never relative
 _LONGEST_OVERVIEW = 60  # rows
 _SUMS = (
     *("repeats", "answered", "intervals", "covered", "not_positive"),
+    *("beside_zero", "beside_one"),
     *(f"{kind}_{power}" for kind in ("absolute", "relative") for power in (1, 2, 4)),
     *("truth", "truth_2", "product"),
 )
@@ -46,6 +55,7 @@ def sums_of(records: Floats) -> Floats:
     bounded = answered & ~np.isnan(low)
     known = np.where(answered, truth, 0)
     terms = [asked, answered, bounded, bounded & (low <= truth) & (truth <= high), truth <= 0]
+    terms += [bounded & ((low > null) | (high < null)) for null in (0, 1)]
     for errors in error, relative:
         squares = errors * errors
         terms += [errors, squares, squares * squares]
@@ -103,7 +113,7 @@ class StudyResult(Result):
         rms_variance = (fourth - square**2).clip(lower=0) / spare / (4 * square.clip(lower=1e-300))
         coverage = sums.covered / sums.intervals.where(sums.intervals > 0)
         withheld = 1 - sums.answered / sums.repeats
-        return sums[keys].assign(
+        table = sums[keys].assign(
             errors=np.where(relative, "relative", "absolute"),
             repeats=sums.repeats.astype(int),
             bias=bias,
@@ -118,13 +128,18 @@ class StudyResult(Result):
             intervals=sums.intervals.astype(int),
             correlation=_correlation(sums, answered),
         )
+        if not self.settings.get("conditions"):
+            return table
+        ratios = sums.parameter.str.endswith("_ratio")
+        power = sums.beside_one.where(ratios, sums.beside_zero) / sums.repeats
+        return table.assign(power=power, power_mc_error=np.sqrt(power * (1 - power) / sums.repeats))
 
     def headline(self) -> str:
         """Say what was simulated, and how each method did at the most trials."""
         overall = self.summary()
         people = len({cell.stream for cell, _, _ in self.cells}) * self.settings["repeats"]
         most = overall[overall.trials == overall.trials.max()]
-        medians = most[most.parameter.str.endswith("_median")]
+        medians = most[most.parameter.str.contains("_median")]
         clauses = []
         for parameter, rows in (medians if len(medians) else most).groupby("parameter", sort=False):
             errors = rows.rms_error.dropna()
@@ -134,8 +149,9 @@ class StudyResult(Result):
             if rows.withheld.max() > 0:
                 figure += f" (up to {rows.withheld.max():.1%} withheld)"
             clauses.append(f"{figure} for {parameter}")
+        what = "experiments" if self.settings.get("conditions") else "people"
         return (
-            f"Over {people:,} simulated people, the RMS error after {most.trials.max():,} trials "
+            f"Over {people:,} simulated {what}, the RMS error after {most.trials.max():,} trials "
             f"was {', '.join(clauses)}"
             + (", depending on design and method." if most.parameter.duplicated().any() else ".")
         )
@@ -187,11 +203,9 @@ class StudyResult(Result):
         cells = self.table("cells")
         labels = cells.loc[:, :"parameter"]
         parts = []
-        for measure, counted in zip(
-            MEASURES, ("answered", "answered", "intervals", "repeats"), strict=True
-        ):
+        for measure, counted in (pair for pair in _MEASURES.items() if pair[0] in cells):
             value, error, n = cells[measure], cells[f"{measure}_mc_error"], cells[counted]
-            if measure in ("coverage", "withheld"):
+            if measure in _OF_SHARES:
                 (low, high), note = wilson_interval(value, n), ""
             else:
                 low, high, note = value - Z95 * error, value + Z95 * error, cells.errors
@@ -213,8 +227,8 @@ class StudyResult(Result):
 def readable(summary: pd.DataFrame) -> pd.DataFrame:
     """Write each measure with its Monte Carlo error, for people; relative errors as percentages."""
     table = summary.loc[:, :"repeats"].drop(columns="errors")
-    for measure in MEASURES:
-        as_share = (summary.errors == "relative") | (measure in ("coverage", "withheld"))
+    for measure in filter(summary.columns.__contains__, _MEASURES):
+        as_share = (summary.errors == "relative") | (measure in _OF_SHARES)
         table[measure] = list(
             map(_text, summary[measure], summary[f"{measure}_mc_error"], as_share)
         )

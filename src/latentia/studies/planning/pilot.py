@@ -1,61 +1,73 @@
 """Turning a pilot file into the assumptions of a plan."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
 from latentia import threshold
 from latentia.errors import DataError
-from latentia.inference.intervals import Z95
-from latentia.inference.pooling import population
 
 _FEWEST_PEOPLE = 3  # to say anything about how people differ
 _ENOUGH_PEOPLE = 12
-_WIDTH = 2 * Z95  # of a 95% interval, in standard errors
+_OF_A_PERSON = (
+    "threshold_median",
+    "threshold_sd",
+    "reaction_median",
+    "reaction_sd",
+    "lapse_rate",
+    "guess_rate",
+)
 
 
 @dataclass(frozen=True)
 class Pilot:
-    """The typical person of a pilot, and how much each median differs between its people."""
+    """A pilot's typical person, and for each median the SDs of people's values and effects."""
 
-    person: dict[str, float]
+    person: dict[str, Any]
     between_sd: dict[str, float]
+    effect_sd: dict[str, float]
     notices: tuple[str, ...]
     sources: tuple[str, ...]
 
 
-def read_pilot(source: Any, **reading: Any) -> Pilot:
+def read_pilot(source: Any, **options: Any) -> Pilot:
     """Fit a pilot. `person` lacks whatever it could not determine."""
-    fit = threshold.fit(source, **reading)
-    table = fit.table()
-    rows = {str(name): group.reset_index(drop=True) for name, group in table.groupby("quantity")}
-    medians = rows["threshold_median"]
-    if medians.value.isna().all():
+    fit = threshold.fit(source, **options)
+    table, known = fit.table(), fit.assumptions
+    values = table.assign(group=table.groupby("quantity").cumcount()).pivot(
+        index="group", columns="quantity", values="value"
+    )
+    fitted = int(values["threshold_median"].count())
+    if not fitted:
         raise DataError(
-            f"The pilot gives no threshold: {medians.note[0]}. Give assumed values instead."
+            f"The pilot gives no threshold: {table['note'].iloc[0]}. Give assumed values instead."
         )
-    values = pd.DataFrame({name: group.value for name, group in rows.items()})
     typical = values.median()
     # Ratios within a person are steadier than ratios of medians over different people.
-    for name in {"threshold", "reaction"} & {n.removesuffix("_sd") for n in rows}:
+    for name in ("threshold", "reaction") if known.axis == "duration" else ():
         ratio = (values[f"{name}_sd"] / values[f"{name}_median"]).median()
         typical[f"{name}_sd"] = ratio * typical[f"{name}_median"]
-    known = ("threshold_median", "threshold_sd", "reaction_median", "reaction_sd")
-    person = typical.reindex([*known, "lapse_rate", "guess_rate"]).dropna().to_dict()
-
-    between = {}
-    for name in {"threshold_median", "reaction_median"} & set(rows):
-        fitted = rows[name][rows[name].low > 0]
-        if len(fitted) >= _FEWEST_PEOPLE:
-            errors = np.log(fitted.high / fitted.low).to_numpy() / _WIDTH
-            logs = np.log(fitted.value.to_numpy())
-            # A spread of 0 only means that the pilot cannot see it, and would promise too much.
-            between[name] = float(population(logs, errors)[3] or logs.std(ddof=1))
-    used = f"The pilot gave a threshold for {medians.value.count()} of {len(medians)} groups."
-    if between and medians.value.count() < _ENOUGH_PEOPLE:
-        used += (
-            " So few show the spread between people only roughly; try a larger --between-sd too."
+    person = typical.reindex(_OF_A_PERSON).dropna().to_dict()
+    if known.axis != "duration":
+        family = known.curve_for(timed=False)
+        family = (
+            {"normal": "lognormal", "logistic": "log-logistic"}.get(family, family)
+            if known.axis == "log"
+            else family
         )
-    return Pilot(person, between, (*fit.notices, used), fit.sources)
+        person |= {"axis": known.axis, "family": family}
+    if (known.alternatives or 1) > 1:
+        person["alternatives"] = known.alternatives
+        del person["guess_rate"]
+
+    between, effect = {}, {}
+    people = len({group.labels.get("subject") for group in fit.groups})
+    if people >= _FEWEST_PEOPLE and (study := fit.study):
+        for name, (overall, within) in study.sds_between_people().items():
+            between[name] = overall
+            if within:
+                effect[name] = math.sqrt(2) * within
+    used = f"The pilot gave a threshold for {fitted} of {len(values)} groups."
+    if between and people < _ENOUGH_PEOPLE:
+        used += " So few people show their spread only roughly; try a larger --between-sd too."
+    return Pilot(person, between, effect, (*fit.notices, *fit.warnings(), used), fit.sources)

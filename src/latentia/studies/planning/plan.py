@@ -1,187 +1,22 @@
 """`threshold plan`: how many trials, and how many people."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property, partial
-from statistics import NormalDist
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from latentia.errors import SettingsError, require, require_choice
-from latentia.inference.intervals import Z95
-from latentia.results import Estimate, Labels, Result, long_table, rounded
-from latentia.studies.engine.summary import StudyResult
-from latentia.studies.planning import sample_size
+from latentia.results import rounded
+from latentia.studies.planning.pilot import Pilot, read_pilot
+from latentia.studies.planning.power import SessionInformation
+from latentia.studies.planning.result import NAMES, Plan
 from latentia.studies.running import run
-from latentia.studies.study_file import keys_of
-from latentia.threshold.simulation.people import Population
+from latentia.studies.scenarios.threshold import ThresholdScenario
+from latentia.studies.study_file import keys_of, read_study
+from latentia.threshold.simulation.table import usual_family
 
-_MOST_WITHHELD = 0.1  # with more, a number of trials is too small to plan on
-_BETWEEN_SD = 0.25
-_NAMES = {"threshold_median": "the median threshold", "reaction_median": "the median reaction time"}
-_HEADINGS = {
-    "precision": "precision for one person",
-    "people_for_precision": "people for the mean",
-    "people_paired": "people, paired",
-    "people_per_group": "people in each of two groups",
-}
-
-
-@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class Plan(Result):
-    """Trials and people for a precision or a difference. Intervals are Monte Carlo intervals."""
-
-    command = "threshold plan"
-
-    study: StudyResult
-
-    def tables(self) -> Mapping[str, Callable[[], pd.DataFrame]]:
-        """Return the plan, and the simulated errors behind it."""
-        return {"plan": lambda: self._plan, "errors": partial(self.study.table, "cells")}
-
-    def headline(self) -> str:
-        """Say how many trials one person needs, and how many people a study needs."""
-        precision, difference = self.settings["precision"], self.settings["difference"]
-        sentences = []
-        for name, rows in self._plan.groupby("parameter", sort=False):
-            found = dict(list(rows.groupby("quantity")))
-            if precision:
-                sentences.append(
-                    f"Measuring {_NAMES[name]} of one person to ±{precision:.1%} (95%) takes "
-                    f"{_trials_in_words(found['trials_for_precision'].iloc[0])}."
-                )
-            if difference:
-                paired, apart = (found[q].dropna(subset="value") for q in list(_HEADINGS)[2:])
-                opening = (
-                    f"Detecting a difference of {difference:.1%} in {_NAMES[name]} with "
-                    f"{self.settings['power']:.0%} power takes"
-                )
-                if apart.empty or paired.empty:
-                    sentences.append(f"{opening} more trials or people than were considered.")
-                    continue
-                trials = apart.trials.iloc[len(apart) // 2]
-                sentences.append(
-                    f"{opening}, at {trials} trials a condition, "
-                    f"{paired.set_index('trials').value.get(trials, math.nan):.0f} people who do "
-                    f"both conditions, or {apart.value.iloc[len(apart) // 2]:.0f} in each of two "
-                    "groups."
-                )
-            else:
-                people = found["people_for_precision"].dropna(subset="value")
-                for row in people.iloc[len(people) // 2 :][:1].itertuples():
-                    sentences.append(
-                        f"Its mean over people takes {row.value:.0f} people of {row.trials} trials."
-                    )
-        return " ".join(sentences).replace(".0%", "%")
-
-    def overview(self) -> Sequence[tuple[str, pd.DataFrame]]:
-        """Return the trials that one person needs, and the people by trials."""
-        plan = self._plan
-        style = np.where(plan.quantity == "precision", "±{:.1%}", "{:.0f}")
-        text = [
-            "–" if math.isnan(value) else form.format(value)
-            for form, value in zip(style, plan.value, strict=True)
-        ]
-        curve = plan.assign(text=text)[plan.trials != ""]
-        wide = curve.pivot_table(
-            "text", ["parameter", "trials"], "quantity", aggfunc="first", sort=False
-        )
-        return [
-            (
-                "Trials for one person (low to high: Monte Carlo interval)",
-                plan[plan.trials == ""].drop(columns=["trials", "n"]),
-            ),
-            ("By trials for each person", wide.rename(columns=_HEADINGS).reset_index()),
-        ]
-
-    @cached_property
-    def _plan(self) -> pd.DataFrame:
-        cells = self.study.table("cells")
-        return long_table(
-            group
-            for name in self.settings["between_sd"]
-            for group in self._groups(name, cells[cells.parameter == name])
-        )
-
-    def _groups(self, name: str, curve: pd.DataFrame) -> Iterator[tuple[Labels, list[Estimate]]]:
-        counts = curve.trials.to_numpy(float)
-        usable = (curve.withheld <= _MOST_WITHHELD).to_numpy()
-        noise = np.exp(np.outer([0, -Z95, Z95], curve.rms_error_mc_error / curve.rms_error))
-        errors = np.where(usable, curve.rms_error.to_numpy() * noise, np.inf)  # value, low, high
-        repeats, settings = self.study.settings["repeats"], self.settings
-
-        wanted = {}
-        if settings["precision"]:
-            wanted["trials_for_precision"] = settings["precision"] / Z95
-        if settings["difference"]:
-            quantile = NormalDist().inv_cdf
-            reach = quantile(1 - settings["alpha"] / 2) + quantile(settings["power"])
-            wanted["trials_for_difference"] = (
-                abs(math.log1p(settings["difference"])) / reach / math.sqrt(2)
-            )
-        yield (
-            {"parameter": name, "trials": ""},
-            [_trials(quantity, counts, errors, e, repeats) for quantity, e in wanted.items()],
-        )
-        for row, spread in zip(curve.itertuples(), errors.T, strict=True):
-            lasting = max(abs(row.bias) - Z95 * row.bias_mc_error, 0)
-            estimates = []
-            for quantity, needed in self._formulas(name, lasting).items():
-                value, low, high = map(needed, spread) if spread[0] < np.inf else [math.nan] * 3
-                if spread[0] == np.inf:
-                    note = f"{row.withheld:.0%} of estimates were withheld"
-                elif math.isnan(value):
-                    note = f"out of reach of {sample_size.MOST_PEOPLE:,} people"
-                    note += f", with a bias of {row.bias:.1%}" * bool(lasting)
-                else:
-                    note = ""
-                bounds = (math.nan, math.nan) if note else (low, high)
-                estimates.append(Estimate(quantity, value, *bounds, repeats, note))
-            yield {"parameter": name, "trials": str(row.trials)}, estimates
-
-    def _formulas(self, name: str, bias: float) -> dict[str, Callable[[float], float]]:
-        """Return each quantity as a function of the RMS error of one person's estimate."""
-        settings = self.settings
-        between = settings["between_sd"][name]
-        formulas: dict[str, Callable[[float], float]] = {"precision": lambda error: Z95 * error}
-        if settings["precision"]:
-            # Adding people does not shrink a bias, so it uses up part of the precision.
-            left = math.sqrt(max(settings["precision"] ** 2 - (Z95 * bias) ** 2, 0))
-            formulas["people_for_precision"] = lambda error: sample_size.people_for_precision(
-                math.hypot(between, error), left
-            )
-        if settings["difference"]:
-            test = math.log1p(settings["difference"]), settings["power"], settings["alpha"]
-            unshared = between * math.sqrt(1 - settings["correlation"])
-            formulas["people_paired"] = lambda error: sample_size.people_for_power(
-                math.sqrt(2) * math.hypot(unshared, error), *test, groups=1
-            )
-            formulas["people_per_group"] = lambda error: sample_size.people_for_power(
-                math.hypot(between, error), *test, groups=2
-            )
-        return formulas
-
-
-def _trials(quantity: str, counts: Any, errors: Any, wanted: float, repeats: int) -> Estimate:
-    value, low, high = (sample_size.trials_needed(counts, curve, wanted) for curve in errors)
-    if math.isnan(value):
-        note = f"not reached by the {counts[-1]:.0f} trials simulated, nor soon after"
-        if np.isinf(errors[0, -1]):
-            note = f"too many estimates were withheld, even at {counts[-1]:.0f} trials"
-        return Estimate(quantity, n=repeats, note=note)
-    note = "extrapolated" if value > counts[-1] else "or fewer" if value == counts[0] else ""
-    return Estimate(quantity, value, np.fmin(low, value), np.maximum(high, value), repeats, note)
-
-
-def _trials_in_words(row: pd.Series) -> str:
-    if math.isnan(row.value):
-        return f"an unknown number of trials ({row.note})"
-    if row.note == "or fewer":
-        return f"{row.value:.0f} trials or fewer"
-    return f"about {row.value:,.0f} trials" + (f" ({row.note})" if row.note else "")
+_BETWEEN_SD, _CORRELATION = 0.25, 0.5
 
 
 def plan(
@@ -192,7 +27,8 @@ def plan(
     power: float = 0.8,
     alpha: float = 0.05,
     between_sd: float | None = None,
-    correlation: float = 0.5,
+    correlation: float | None = None,
+    effect_sd: float | None = None,
     method: str | None = None,
     trials: Sequence[int] = (40, 80, 160, 320, 640),
     repeats: int = 100,
@@ -202,6 +38,8 @@ def plan(
     **options: Any,
 ) -> Plan:
     """Simulate an experiment to find how many trials and people it needs.
+
+    On a linear axis, all sizes are in the levels' unit and none is relative.
 
     Parameters
     ----------
@@ -215,7 +53,10 @@ def plan(
     between_sd
         The SD of the log medians between people; by default the pilot's, or else 0.25.
     correlation
-        Of people's true values between the two conditions of a paired study.
+        Of people's true values between the two conditions of a paired study; by default what a
+        pilot with conditions shows, or else 0.5.
+    effect_sd
+        In place of the correlation: the SD between people of the log difference.
     method
         As in a study file; by default `joint`, or `responses-only` for a pilot without times.
     trials, repeats
@@ -223,18 +64,9 @@ def plan(
     **options
         The person and the design, as in `threshold.simulate`, and how to read the pilot.
     """
-    precision = 0.1 if precision is None and difference is None else precision
-    require(
-        precision is None or 0 < precision < 1,
-        "precision is a share of the value, between 0 and 1: 0.1 means ±10%.",
-    )
-    require(
-        difference is None or (-1 < difference <= 3 and difference != 0),
-        "difference is a share of the value, from -1 to 3 and not 0: 0.2 means 20% longer.",
-    )
     require(0 < alpha < power < 1, "alpha and power must satisfy 0 < alpha < power < 1.")
-    require(between_sd is None or 0 <= between_sd <= 3, "between_sd must be from 0 to 3.")
-    require(-1 <= correlation <= 1, "correlation must be from -1 to 1.")
+    require(correlation is None or effect_sd is None, "Give correlation or effect_sd, not both.")
+    require(correlation is None or -1 <= correlation <= 1, "correlation must be from -1 to 1.")
     require(repeats >= 10, "repeats must be at least 10.")
     person, design = (
         {key: options.pop(key) for key in keys_of("threshold", section) if key in options}
@@ -247,35 +79,52 @@ def plan(
     if "reaction_file" in person:
         person["reaction_file"] = str(person["reaction_file"])
 
-    spreads: dict[str, float] = {}
-    notices: tuple[str, ...] = ()
-    sources: tuple[str, ...] = ()
+    found = Pilot({}, {}, {}, (), ())
     if pilot is not None:
-        from latentia.studies.planning.pilot import read_pilot
-
-        found = read_pilot(pilot, guess_rate=person.get("guess_rate"), **options)
+        told = {key: person[key] for key in ("guess_rate", "axis", "alternatives") if key in person}
+        found = read_pilot(pilot, **told, **options)
         person = _with_pilot(person, found.person)
-        spreads, notices, sources = found.between_sd, found.notices, found.sources
-        if not {"reaction_median", "reaction_ratio"} & set(person):
-            method = method or "responses-only"
     elif options:
         known = [*keys_of("threshold", "people"), *keys_of("threshold", "design")]
         require_choice("option for a plan without a pilot:", next(iter(options)), known)
+    if {"levels", "lowest", "highest"} & set(design):
+        person.setdefault("axis", "linear")
+    axis = person.get("axis", "duration")
+    if axis != "duration":
+        person.setdefault("family", usual_family(axis, person.get("alternatives")))
+    precision = _checked_sizes(axis, precision, difference, between_sd, effect_sd)
 
-    method = method or ("joint-constant" if person.get("reaction") == "constant" else "joint")
-    timed = method != "responses-only"
-    usual = "reaction" if method.startswith("joint") else "threshold"
-    design.setdefault("design", "ladder" if "durations" in design else usual)
-    spec = {"seed": seed, "repeats": repeats, "trials": np.ravel(trials).tolist()}
-    study = run(
-        spec | {"paradigm": "threshold", "methods": method, "people": person, "design": design},
-        workers=workers,
-        scheduler=scheduler,
+    untimed = axis != "duration" or (
+        pilot is not None and not {"reaction_median", "reaction_ratio"} & set(person)
     )
-    between = {
-        name: spreads.get(name, _BETWEEN_SD) if between_sd is None else between_sd
-        for name in list(_NAMES)[: 1 + timed]
+    constant = person.get("reaction") == "constant"
+    method = method or ("responses-only" if untimed else "joint-constant" if constant else "joint")
+    timed = method != "responses-only" and axis == "duration"
+    usual = "reaction" if timed and method.startswith("joint") else "threshold"
+    design.setdefault("design", "ladder" if {"durations", "levels"} & set(design) else usual)
+    spec = {"paradigm": "threshold", "seed": seed, "repeats": repeats, "rough": True}
+    spec |= {
+        "trials": np.ravel(trials).tolist(),
+        "methods": method,
+        "people": person,
+        "design": design,
     }
+    study = run(spec, workers=workers, scheduler=scheduler)
+    scenario = read_study(spec).cells[0].scenario
+    assert isinstance(scenario, ThresholdScenario)
+
+    usual_sd = scenario.population.typical().threshold.sd if axis == "linear" else _BETWEEN_SD
+    between, effects = {}, {}
+    for name in list(NAMES)[: 1 + timed]:
+        between[name] = found.between_sd.get(name, usual_sd) if between_sd is None else between_sd
+        unshared = between[name] * math.sqrt(
+            2 - 2 * (_CORRELATION if correlation is None else correlation)
+        )
+        of_pilot = found.effect_sd.get(name, unshared) if correlation is None else unshared
+        effects[name] = of_pilot if effect_sd is None else effect_sd
+    counts, information = study.settings["trials"], []
+    if difference and method in ("joint", "responses-only"):
+        information = SessionInformation.simulated(scenario, method, counts, seed)
     settings = {
         "precision": precision,
         "difference": difference,
@@ -283,20 +132,51 @@ def plan(
         "alpha": alpha,
         "between_sd": between,
         "correlation": correlation,
+        "effect_sd": effects,
         "method": method,
-        "trials": study.settings["trials"],
+        "trials": counts,
         "repeats": repeats,
     }
     return Plan(
         study=study,
+        information=tuple(information),
         settings=settings | person | design,
         seed=seed,
-        sources=(*sources, *study.sources),
-        notices=(*notices, _assumptions(person, design["design"], settings)),
+        sources=(*found.sources, *study.sources),
+        notices=(*found.notices, _assumptions(scenario, settings)),
     )
 
 
-def _with_pilot(assumed: dict[str, Any], fitted: Mapping[str, float]) -> dict[str, Any]:
+def _checked_sizes(
+    axis: str, precision: float | None, difference: float | None, *sds: float | None
+) -> float | None:
+    """Refuse sizes that make no sense on this axis, and return the precision to plan for."""
+    if axis == "linear":
+        require(
+            precision or difference,
+            "On a linear axis, give a precision or a difference in the levels' unit.",
+        )
+        sizes = [size for size in (precision, *sds) if size is not None]
+        require(
+            all(0 <= size < math.inf for size in sizes), "A precision and an SD must be 0 or more."
+        )
+        return precision
+    require(
+        precision is None or 0 < precision < 1,
+        "precision is a share of the value, between 0 and 1: 0.1 means ±10%.",
+    )
+    require(
+        difference is None or (-1 < difference <= 3 and difference != 0),
+        "difference is a share of the value, from -1 to 3 and not 0: 0.2 means 20% longer.",
+    )
+    require(
+        all(sd is None or 0 <= sd <= 3 for sd in sds),
+        "between_sd and effect_sd must be from 0 to 3.",
+    )
+    return 0.1 if precision is None and difference is None else precision
+
+
+def _with_pilot(assumed: dict[str, Any], fitted: Mapping[str, Any]) -> dict[str, Any]:
     """Add the pilot's values wherever the user has not assumed the same thing another way."""
     rivals = {
         "threshold_sd": {"relative_sd"},
@@ -315,21 +195,31 @@ def _with_pilot(assumed: dict[str, Any], fitted: Mapping[str, float]) -> dict[st
     return person
 
 
-def _assumptions(person: Mapping[str, Any], design: str, settings: Mapping[str, Any]) -> str:
-    own = {key: value for key, value in person.items() if key != "reaction_file"}
-    typical = Population(**own).draw(np.random.default_rng(0))
-    truth = typical.truth()
-    if "reaction_file" in person:
+def _assumptions(scenario: ThresholdScenario, settings: Mapping[str, Any]) -> str:
+    population = scenario.population
+    truth = population.typical().truth()
+    if population.recorded:
         del truth["reaction_sd"]
-    if settings["method"] == "responses-only":
+    if "reaction_median" not in settings["between_sd"]:
         truth = {name: value for name, value in truth.items() if not name.startswith("reaction")}
-    between = " and ".join(f"{sd:.2g} for {name}" for name, sd in settings["between_sd"].items())
+    between, effects = (
+        " and ".join(f"{sd:.2g} for {name}" for name, sd in settings[key].items())
+        for key in ("between_sd", "effect_sd")
+    )
+    correlations = " and ".join(
+        f"{1 - (settings['effect_sd'][name] / sd) ** 2 / 2:.2f}"
+        for name, sd in settings["between_sd"].items()
+        if sd
+    )
+    paired = (
+        f", and an SD of their effects of {effects}"
+        + f" (a correlation between conditions of {correlations})" * bool(correlations)
+    )
     return (
-        f"The plan rests on {settings['repeats']} simulated sessions of the {design} design and "
-        f"the {settings['method']} fit. It assumes a {typical.threshold.family} threshold, "
-        f"{', '.join(f'{name} {rounded(value, 3)}' for name, value in truth.items())}, a relative "
-        f"SD between people of {between}"
-        + f", and a correlation of {settings['correlation']:g} between paired conditions"
-        * bool(settings["difference"])
-        + "."
+        f"The plan rests on {settings['repeats']} simulated sessions of the "
+        f"{scenario.design.design} design and the {settings['method']} fit. It assumes a "
+        f"{population.family} threshold, "
+        f"{', '.join(f'{name} {rounded(value, 3)}' for name, value in truth.items())}, "
+        f"{'an' if population.axis == 'linear' else 'a relative'} SD between people of {between}"
+        f"{paired * bool(settings['difference'])}."
     )

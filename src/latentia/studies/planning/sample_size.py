@@ -8,7 +8,7 @@ from bisect import bisect_left
 from collections.abc import Callable
 
 import numpy as np
-from scipy.special import nctdtr, stdtrit
+from scipy.special import stdtrit
 
 from latentia.arrays import Floats
 
@@ -45,25 +45,10 @@ def trials_needed(counts: Floats, errors: Floats, wanted: float) -> float:
 
 def people_for_precision(sd: float, half_width: float) -> float:
     """Return the people at which a mean's 95% t interval has this expected half-width."""
-    return _fewest(lambda n: stdtrit(n - 1, 0.975) * sd / math.sqrt(n) <= half_width)
+    return fewest_people(lambda n: stdtrit(n - 1, 0.975) * sd / math.sqrt(n) <= half_width)
 
 
-def people_for_power(
-    sd: float, difference: float, power: float, alpha: float, groups: int
-) -> float:
-    """Return the people in each group for a two-sided t test.
-
-    With one group, `sd` is that of the paired differences; with two, that within each group.
-    """
-
-    def enough(n: int) -> bool:
-        freedom, shift = groups * (n - 1), abs(difference) / sd * math.sqrt(n / groups)
-        missed = nctdtr(freedom, shift, stdtrit(freedom, 1 - alpha / 2))
-        return not missed > 1 - power  # SciPy gives NaN where a miss is vanishingly rare
-
-    return _fewest(enough)
-
-
-def _fewest(enough: Callable[[int], bool]) -> float:
+def fewest_people(enough: Callable[[int], bool]) -> float:
+    """Return the smallest number of people that is `enough`; NaN if it is past the limit."""
     people = 2 + bisect_left(range(2, MOST_PEOPLE + 1), True, key=enough)
     return float(people) if people <= MOST_PEOPLE else math.nan

@@ -108,8 +108,9 @@ def fit_joint(
         few = sample.posterior(200)
         mistake = "" if rough else time_checks.better_explanation(trusted, known, sample.peak)
         if sample.converged:
-            mistake = mistake or time_checks.times_follow_duration(trusted, few)
-            time_fault = mistake or time_checks.unsupported_reaction(few)
+            growing, shrinking = time_checks.times_follow_duration(trusted, few)
+            mistake = mistake or growing
+            time_fault = mistake or shrinking or time_checks.unsupported_reaction(few)
         else:
             time_fault = mistake or "the fit to the times did not converge"
         trusted = trials.without_times() if mistake else trusted
@@ -199,14 +200,16 @@ def _estimates(
     faults |= {
         name: withholding.unlocated(estimates[name], reach, known.axis) for name in questions.points
     }
-    faults["threshold_median"] = withholding.unsupported_median(
-        median, marks if math.isfinite(reach.highest) else reach, found, known.axis
-    )
+    bracketed = posterior.scale.timed and trials.stimulus.min() == 0
+    tested = reach if bracketed else marks._replace(highest=reach.highest)
+    faults["threshold_median"] = withholding.no_dependence(
+        median, marks, found, known.axis
+    ) or withholding.unlocated(median, tested, known.axis)
     if not posterior.scale.timed and withholding.window_is_tight(trials, median.value):
         faults["threshold_median"] = (
             "the response window is short, and without usable times late responses look like noes"
         )
-    if not marks.lowest <= median.value <= reach.highest:
+    if not tested.lowest <= median.value <= tested.highest:
         estimates["threshold_median"] = median._replace(note="at the edge of the tested range")
     elif max(found) < 0:
         estimates["threshold_median"] = median._replace(

@@ -27,6 +27,7 @@ from latentia.threshold.model.density import Model, parametrised
 from latentia.threshold.model.parameters import Assumptions, Parametrisation
 from latentia.threshold.model.posterior import Posterior
 
+_MINOR = "lapse_rate", "guess_rate", "reaction_correlation", "overdispersion"
 _AT_CHANCE = -math.log(3)  # evidence for a curve below which a group is set aside
 
 
@@ -43,6 +44,13 @@ class Study:
         assert self.scale is not None
         values = self.fit.typical_values[condition]
         return Posterior(self.scale, values.reshape(-1, values.shape[-1]), self.falling)
+
+    def sds_between_people(self) -> dict[str, list[float]]:
+        """Return `fit.between_sds` of the medians that were estimated, in the user's unit."""
+        sds = self.fit.between_sds * (self.scale.to_users_unit()[1] if self.scale else 1)
+        estimated = set(self.fit.population.dropna(subset="value")["quantity"])
+        named = zip(self.fit.priors, sds.T.tolist(), strict=True)
+        return {name: own for name, own in named if name.endswith("_median") and name in estimated}
 
     def in_users_unit(self, priors: Priors) -> Priors:
         """Convert `fit.priors` or `fit.new_person` from the model's unit."""
@@ -101,7 +109,7 @@ def fit_study(
         CellLikelihoods(models),
         _converted(priors, -offset / factor, 1 / factor),
         formula=formula,
-        quantities=Quantities(draws, questions.positive(known.axis), informative),
+        quantities=Quantities(draws, questions.positive(known.axis), informative, _MINOR),
         seed=seed,
     )
     if names := [group_name(where) for (where, _), out in zip(groups, aside, strict=True) if out]:

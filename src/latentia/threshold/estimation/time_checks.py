@@ -75,17 +75,18 @@ def better_explanation(trials: Trials, known: Assumptions, peak: float) -> str:
     return max(peaks, key=peaks.__getitem__)
 
 
-def times_follow_duration(trials: Trials, posterior: Posterior) -> str:
-    """Check the fit for times that no threshold plus reaction time could have produced."""
+def times_follow_duration(trials: Trials, posterior: Posterior) -> tuple[str, str]:
+    """Check for times that grow, and for times that shrink, more than the fit allows.
+
+    The first come from a task that the model does not describe; the second only from misfit.
+    """
     timed = trials[trials.timed & (trials.stimulus > 0)]
     trend, z = rank_trend(timed.stimulus, posterior.time_ranks(timed))
-    if abs(z) > 4.5 and abs(trend) > 0.2:
-        way = "keep growing" if z > 0 else "shrink"
-        return (
-            f"the times {way} with duration, unlike a threshold plus a reaction time. Were they "
-            "measured from stimulus onset, with responses allowed at once?"
-        )
-    return ""
+    fault = (
+        "the times {} with duration, unlike a threshold plus a reaction time. Were they measured "
+        "from stimulus onset, with responses allowed at once?"
+    ) * (abs(z) > 4.5 and abs(trend) > 0.2)
+    return (fault.format("keep growing"), "") if z > 0 else ("", fault.format("shrink"))
 
 
 def unsupported_reaction(posterior: Posterior) -> str:

@@ -37,13 +37,10 @@ def unusable_responses(trials: Trials, axis: str = "duration") -> str:
     return f"only one {noun} was tested" if np.ptp(shown.stimulus) == 0 else ""
 
 
-def unsupported_median(median: Estimate, marks: Landmarks, found: Evidence, axis: str) -> str:
-    """Check that responses depend on the stimulus, and that the trials have located the median."""
-    if (found.falling if found.falls else found.rising) < STRONG and not closed_in(
-        median, marks, axis
-    ):
-        return NO_DEPENDENCE
-    return unlocated(median, marks, axis)
+def no_dependence(median: Estimate, marks: Landmarks, found: Evidence, axis: str) -> str:
+    """Check that responses depend on the stimulus, unless an adaptive run could not show it."""
+    shown = (found.falling if found.falls else found.rising) >= STRONG
+    return "" if shown or closed_in(median, marks, axis) else NO_DEPENDENCE
 
 
 def closed_in(estimate: Estimate, marks: Landmarks, axis: str) -> bool:

@@ -85,4 +85,4 @@ def _flexible() -> tuple[Floats, Floats]:
     leading = vectors[:, -SHAPE_TERMS:] * root[:, None] / np.sqrt(variances[-SHAPE_TERMS:])
     bends = (covariance @ leading).T[::-1]
     bends *= np.sign(bends[:, -1:])  # an eigenvector's sign differs between machines
-    return np.diff(SCORES) * np.exp(-0.13 * tilt - 0.08 * bow), np.ascontiguousarray(bends)
+    return np.diff(SCORES) * np.exp(-0.03 * tilt - 0.08 * bow), np.ascontiguousarray(bends)

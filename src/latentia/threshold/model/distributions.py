@@ -1,7 +1,7 @@
 """From a row of parameters to the distributions of the threshold T and the reaction time R.
 
-The two are tied by R = R0 + (k − 1)(T − median T), where R0 is independent of T. The spread and skew
-are R0's, and the correlation decides k. R's median is that of R0: its median at the median threshold.
+The two are tied by R = R0 + (k − 1)(T − median T), where R0 is independent of T. The median, spread
+and skew are R0's, and the correlation decides k. So R's median is that at the median threshold.
 """
 
 import math
@@ -23,13 +23,20 @@ from latentia.threshold.model.parameters import (
     fill_parameters,
 )
 
-_CORNER_SCORES = 0.5 * np.arange(-6, 8)
-_CORNER_MASSES = np.exp(-0.5 * _CORNER_SCORES**2)
+# Corners lie at normal scores. Those in the tails are far out, since a density that ended abruptly
+# would make every late response an obstacle to the samplers.
+_CORNER_SCORES = np.array([-4.2, -2.75, -1.85, -1.15, -0.55, 0, 0.55, 1.15, 1.85, 2.6, 3.5, 5.0])
+_CORNER_MASSES = np.exp(-0.5 * _CORNER_SCORES**2) * np.gradient(_CORNER_SCORES)
 _CORNER_MASSES[[0, -1]] = 0.0
 _CORNER_MASSES /= _CORNER_MASSES.sum()
+_CORNER_SCORES *= 0.940  # straight lines between corners would otherwise widen the density
 _CORNER_SKEWS = np.tanh(_CORNER_SCORES / 2)
-_MIDDLE = 6
+_MIDDLE = 5
 CORNERS = len(_CORNER_SCORES)
+
+# k stays within a factor of 3 of 1. Near 0, times would not follow the threshold at all, which is
+# the model's premise; left free, k goes there to excuse responses that ignored the stimulus.
+_LOG_MOST_COUPLING = math.log(3)
 
 
 @inner_kernel
@@ -58,11 +65,22 @@ def threshold_quantiles(
         distances[k] = (distances[k] - centre) * scale
     median = parameters[MEDIAN]
     if form.geometry == LOGARITHMIC:
+        above_floor = median + floor_depth(form, parameters)
         for k in range(count + 1):
-            out[k] = median * _exp(distances[k])
+            out[k] = median + above_floor * (_exp(distances[k] * (median / above_floor)) - 1)
     else:
         for k in range(count + 1):
             out[k] = median + distances[k] * (1.0 if form.geometry == ADDITIVE else median)
+
+
+@inner_kernel
+def floor_depth(form: Form, parameters: Floats) -> float:
+    """Return how far below zero the threshold may lie.
+
+    A flexible threshold need only leave the response after the onset. One below zero gives a
+    response that needed no stimulus and yet is timed like the others, as fast people's often are.
+    """
+    return parameters[REACTION] if len(form.bends) else 0.0
 
 
 @inner_kernel
@@ -77,11 +95,11 @@ def reaction_density(
 ) -> float:
     """Fill in the corners of R0's density, a log-normal with extra skew, and return k."""
     spread, correlation = parameters[SPREAD], parameters[CORRELATION]
-    slope = (
-        correlation / math.sqrt(1 - correlation**2) * spread * parameters[REACTION] / threshold_sd
-    )
-    # A later threshold never makes an earlier response, so k nears 0 and stays above it.
-    coupling = 1 + slope if slope > -0.5 else -0.25 / slope
+    # While k is near 1, this gives about the parameter's correlation.
+    reaction_sd = spread * parameters[REACTION]
+    share = reaction_sd / math.sqrt(reaction_sd**2 + threshold_sd**2)
+    unlimited = share * correlation / math.sqrt(1 - correlation**2)
+    coupling = _exp(unlimited / math.sqrt(1 + (unlimited / _LOG_MOST_COUPLING) ** 2))
     for j in range(CORNERS):
         corners[j] = _exp(spread * _CORNER_SCORES[j] * _exp(parameters[SKEW] * _CORNER_SKEWS[j]))
     heights[0] = heights[CORNERS - 1] = 0.0

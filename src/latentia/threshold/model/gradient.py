@@ -17,7 +17,7 @@ from latentia.threshold.model.curves import (
     MIDDLE,
     UPPER_SD,
 )
-from latentia.threshold.model.distributions import CORNERS, half_width
+from latentia.threshold.model.distributions import CORNERS, floor_depth, half_width
 from latentia.threshold.model.likelihood import (
     ALL_IN_TIME,
     DENSITY,
@@ -41,6 +41,7 @@ from latentia.threshold.model.parameters import (
     MEDIAN,
     REACTION,
     SHAPE,
+    SKEW,
     STRAY,
     WIDTH,
     Form,
@@ -96,7 +97,7 @@ def _gradient(
         out[i] = by.parameters[column] * (1.0 if math.isinf(low) else value - low)
         if not math.isinf(high):
             out[i] *= (high - value) / (high - low)
-        if (GUESS <= column <= STRAY and value == 0) or not math.isfinite(out[i]):
+        if not math.isfinite(out[i]):
             out[i] = 0.0
 
 
@@ -185,7 +186,7 @@ def _through_corners(work: Workspace, by: Workspace) -> None:
         by.parameters[MEDIAN] += by.convolution[OFFSET, j] * (1 - work.convolution[SLOPE, 0])
     for column in range(REACTION, CORRELATION + 1):
         kept = parameters[column]
-        step = _NUDGE * (kept if column == REACTION else -1.0 if kept > 0.5 else 1.0)
+        step = _NUDGE * (1 - kept**2 if column >= SKEW else kept)
         parameters[column] += step
         fill_convolution(parameters, threshold_sd, by.density, nudged)
         parameters[column], change = kept, 0.0
@@ -223,18 +224,20 @@ def _through_reached(
 @inner_kernel
 def _through_quantiles(form: Form, falling: bool, work: Workspace, by: Workspace) -> None:
     median, width, count = work.parameters[MEDIAN], work.parameters[WIDTH], len(form.gaps)
-    by_median = by_shift = by_stretch = 0.0
+    above_floor = median + floor_depth(form, work.parameters)
+    by_median = by_floor = by_shift = by_stretch = 0.0
     for k in range(count + 1):
-        factor = 1.0 if form.geometry == ADDITIVE else median
-        by_median += by.quantiles[k] * (
-            1.0 if form.geometry == ADDITIVE else work.quantiles[k] / median
-        )
-        by.distances[k] = by.quantiles[k] * (
-            work.quantiles[k] if form.geometry == LOGARITHMIC else factor
-        )
+        by_quantile, distance = by.quantiles[k], work.distances[k]
+        growth = 1.0
+        if form.geometry == LOGARITHMIC:
+            growth += (work.quantiles[k] - median) / above_floor
+            by_floor += by_quantile * (growth - 1 - growth * distance * median / above_floor)
+        by_median += by_quantile * (1.0 if form.geometry == ADDITIVE else 1 + growth * distance)
+        by.distances[k] = by_quantile * (1.0 if form.geometry == ADDITIVE else growth * median)
         by_shift += by.distances[k]
-        by_stretch += by.distances[k] * work.distances[k]
-    by.parameters[MEDIAN] += by_median
+        by_stretch += by.distances[k] * distance
+    by.parameters[MEDIAN] += by_median + by_floor
+    by.parameters[REACTION] += by_floor if above_floor > median else 0.0
     by.parameters[WIDTH] = by_stretch / width
     if len(form.bends):
         # A wider gap pushes all later quantiles out; the median and the width are then restored.

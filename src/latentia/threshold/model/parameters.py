@@ -33,8 +33,6 @@ NAMES = (
 COLUMNS = len(NAMES)
 
 CONSTANT_SPREAD = 3e-4  # no spread at all would leave the density without corners
-# A rate's link reaches this far below zero and is cut there, so that a rate can be exactly zero.
-_BELOW_ZERO = 0.002
 _HIGHEST_RATE = 0.5
 
 
@@ -72,7 +70,7 @@ class Assumptions:
             return LINEAR if self.axis == "linear" else LOG
         if column in (GUESS, LAPSE, STRAY):
             known = (self.guess_rate or 0) if column == LAPSE else 0
-            return Link(-_BELOW_ZERO, min(_HIGHEST_RATE, 0.8 * (1 - known)), floor=0.0)
+            return Link(0.0, min(_HIGHEST_RATE, 0.8 * (1 - known)))
         if column in (SKEW, CORRELATION):
             return Link(-1.0, 1.0)
         return LOGIT if column == DISPERSION else LINEAR if column >= SHAPE else LOG
@@ -140,7 +138,7 @@ class Parametrisation:
         free[[SPREAD, SKEW, CORRELATION]] = self.timed and not known.constant_reaction
         free[DISPERSION] = self.blocked
         columns = np.flatnonzero(free)
-        lows, highs = np.array([known.link(column)[:2] for column in columns.tolist()]).T.copy()
+        lows, highs = np.array([known.link(column) for column in columns.tolist()]).T.copy()
         fixed = np.zeros(COLUMNS)
         fixed[[GUESS, LAPSE, SPREAD]] = (
             known.guess_rate or 0,
@@ -187,6 +185,4 @@ def fill_parameters(form: Form, values: Floats, out: Floats) -> None:
         else:
             value = low + (high - low) / (1 + math.exp(-min(max(values[i], -15.0), 15.0)))
         out[form.free[i]] = value
-    for column in range(GUESS, STRAY + 1):
-        out[column] = max(out[column], 0.0)
     out[SPREAD] = max(out[SPREAD], CONSTANT_SPREAD)

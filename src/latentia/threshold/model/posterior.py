@@ -24,6 +24,7 @@ from latentia.threshold.model.parameters import (
 from latentia.threshold.model.rows import lay_out
 
 _MASSES = np.diff(LEVELS)
+_NEGLIGIBLE_RATE = 0.0005  # one that rounds to 0.000 is given as 0, which no logit reaches
 
 
 class Distributions(NamedTuple):
@@ -79,7 +80,8 @@ class Posterior:
             rise *= 1 - parameters[:, GUESS] - parameters[:, LAPSE]
             values["jnd"] = self.jnd()
             values["slope"] = rise / (quantiles[:, MIDDLE + 1] - quantiles[:, MIDDLE - 1]) / unit
-        values["lapse_rate"], values["guess_rate"] = parameters[:, LAPSE], parameters[:, GUESS]
+        rates = parameters[:, [LAPSE, GUESS]].T
+        values["lapse_rate"], values["guess_rate"] = rates * (rates >= _NEGLIGIBLE_RATE)
         if self.scale.blocked:
             values["overdispersion"] = parameters[:, DISPERSION]
         return values

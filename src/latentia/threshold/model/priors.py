@@ -34,7 +34,7 @@ def priors_for(scale: Parametrisation, marks: Landmarks) -> Priors:
         # and the wider ones of harder tasks.
         "reaction_spread": (0.22, 0.7, 8.0, 0.3),
         "reaction_skew": (0.25, 0.6, math.inf, 0.2),
-        "reaction_correlation": (0.0, 0.7, math.inf, 0.4),
+        "reaction_correlation": (0.0, 0.7, _FREEDOM, 0.4),
         "overdispersion": (0.05, 1.0, math.inf, 0.5),
     }
     if known.axis == "linear":
