@@ -1,108 +1,109 @@
-"""The default fit away from the standard test: other families, reaction times, ratios and slips.
+"""The default fit away from the standard test, and on people who break its assumptions.
 
-Usage: python benchmarks/threshold_robustness.py [--people N] [--only WORD]
+Usage: python benchmarks/threshold_robustness.py [--only WORD...] [--repeats N]
 
-All people are simulated, from SciPy's distributions, which the product knows nothing of.
+Simulated people have a median threshold of 1 and, unless a case says otherwise, a gamma threshold
+with an SD of 0.4, a log-normal reaction time of 0.5, and 320 trials of the paper's design.
+`flagged` is the share whose fit warns of misfit or drift, or withholds the reaction time.
 """
 
-import argparse
-from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from population import log_normal_sd
+from repeats import chosen, options, repeated
 
-from latentia.inference.parallel import parallel_map
-from latentia.threshold import Design
-from latentia.threshold.data.trials import Trials
-from latentia.threshold.fitting import fit_trials
+from latentia import threshold
 
-
-@dataclass(frozen=True)
-class Case:
-    threshold: object = stats.gamma(7)
-    reaction: object = stats.exponnorm(1.5, 6.5)
-    ratio: float = 0.5
-    slips: float = 0.0
-    window: float = np.inf
-    goal: str = "threshold"
-    trials: int = 320
-    precision: float | None = None
-
-
+USUAL = {"family": "gamma", "threshold_median": 1, "relative_sd": 0.4, "reaction_median": 0.5}
+USUAL |= {"trials": 320, "shortest": 0.05, "longest": 8}
+DIFFUSION = {"family": "inverse-gaussian"}
+DEPARTURES = {
+    "no departure": {},
+    "correlation 0.5": {"reaction_correlation": 0.5},
+    "correlation -0.5": {"reaction_correlation": -0.5},
+    "reaction log SD 0.08": {"reaction_sd": 0.5 * log_normal_sd(0.08)},
+    "reaction log SD 0.4": {"reaction_sd": 0.5 * log_normal_sd(0.4)},
+    "5% lapses and false alarms": {"lapse_rate": 0.05, "guess_rate": 0.05},
+    "a window that cuts a quarter": {"window": 1.8},
+    "a diffusion": DIFFUSION,
+    "a diffusion whose noise runs on for 0.3": DIFFUSION | {"noise_persistence": 0.3},
+    "persistence of 0.1": {"persistence": 0.1},
+    "10% guesses timed like responses": {"guess_rate": 0.1, "guess_timing": "response"},
+    "an offset that cues 30% of misses": {"offset_cue": 0.3},
+    "a threshold that falls by 30%": {"drift": -0.3},
+}
 CASES = {
-    "gamma threshold, ex-Gaussian reaction": Case(),
-    "log-logistic threshold": Case(stats.fisk(5)),
-    "inverse Gaussian threshold": Case(stats.invgauss(0.2)),
-    "shifted exponential threshold": Case(stats.expon(1.2)),
-    "left-skewed beta threshold": Case(stats.beta(5, 2)),
-    "narrow threshold (SD 0.1)": Case(stats.norm(1, 0.1)),
-    "wide threshold (log SD 0.8)": Case(stats.lognorm(0.8)),
-    "steady reaction (SD 0.1)": Case(reaction=stats.exponnorm(1, 13)),
-    "erratic reaction (SD 0.35)": Case(reaction=stats.exponnorm(2.5, 5.5)),
-    "symmetric reaction": Case(reaction=stats.norm(1, 0.18)),
-    "ratio 0.1": Case(ratio=0.1),
-    "ratio 2": Case(ratio=2),
-    "ratio 15": Case(ratio=15),
-    "5% lapses and false alarms": Case(slips=0.05),
-    "window that cuts a quarter of responses": Case(window=1.8),
-    "window that cuts over half": Case(window=1.45),
-    "2,000 trials": Case(trials=2000),
-    "reaction design": Case(goal="reaction"),
-    "reaction design, log-logistic": Case(stats.fisk(5), goal="reaction"),
-    "reaction design, 5% slips": Case(slips=0.05, goal="reaction"),
-    "reaction design, stopped at ±12%": Case(goal="reaction", trials=600, precision=0.12),
+    **{
+        f"{design} design, {name}": case | {"design": design}
+        for name, case in DEPARTURES.items()
+        for design in ("threshold", "reaction")
+    },
+    "narrow threshold": {"relative_sd": 0.1},
+    "wide threshold": {"family": "lognormal", "relative_sd": 1.3},
+    "reaction time 0.1": {"reaction_median": 0.1},
+    "reaction time 15": {"reaction_median": 15},
+    "reaction time 15, wide threshold": {
+        "reaction_median": 15,
+        "family": "lognormal",
+        "relative_sd": 1.3,
+    },
+    "2,000 trials": {"trials": 2000},
+    **{
+        f"SD of a {family} of {sd}": {
+            "family": family,
+            "relative_sd": sd,
+            "design": "reaction",
+            "longest": 16,
+        }
+        for family in ("log-logistic", "shifted-gamma", "inverse-gaussian")
+        for sd in (0.25, 0.5)
+    },
 }
 
 
-def session(case, seed):
-    """Return one person's errors and coverage; the true median threshold is 1."""
-    rng = np.random.default_rng(seed)
-    needed = case.threshold.rvs(size=case.trials, random_state=rng) / case.threshold.median()
-    time = (
-        needed
-        + case.ratio
-        * case.reaction.rvs(size=case.trials, random_state=rng)
-        / case.reaction.median()
-    )
-    chance = rng.random(case.trials)
-    guessed = chance > 1 - case.slips
-    time[guessed] = rng.uniform(0, 3, guessed.sum())
-    needed[guessed] = -1
-    needed[(chance < case.slips) | (time > case.window)] = np.inf
-    design = Design(0.05, 8, goal=case.goal, seed=seed, precision=case.precision)
-    shown = []
-    while len(shown) < case.trials and not design.finished:
-        trial = len(shown)
-        shown.append(design.next_duration())
-        design.record(shown[-1], needed[trial] < shown[-1], time[trial], case.window)
-    count = len(shown)
-    yes = needed[:count] < shown
-    timed = np.where(yes, time[:count], np.nan)
-    fit = fit_trials(Trials.single(np.array(shown), yes, timed, np.full(count, case.window)))
-    row = {"trials": count}
-    for name, truth in ("reaction", case.ratio), ("threshold", 1):
-        _, value, low, high, *_ = fit.estimates[f"{name}_median"]
-        error = value / truth - 1
-        row |= {f"{name} bias": error, f"{name} RMS": error**2}
-        row |= {f"{name} covered": low < truth < high, f"{name} withheld": np.isnan(value)}
+def errors(estimates, truths):
+    row = {}
+    for word, name in ("R", "reaction_median"), ("T", "threshold_median"), ("SD", "threshold_sd"):
+        _, value, low, high, *_ = estimates[name]
+        error = value / truths[name] - 1
+        row |= {
+            f"{word} bias": error,
+            f"{word} RMS": error**2,
+            f"{word} covered": low <= truths[name] <= high,
+        }
     return row
 
 
+def session(case, seed):
+    trials = threshold.simulate(seed=seed, **USUAL | case)
+    fit = threshold.fit(trials)
+    row = errors(
+        fit.groups[0].fit.estimates,
+        trials.filter(like="true_").iloc[0].rename(lambda name: name[5:]),
+    )
+    withheld = np.isnan(row["R bias"])
+    return row | {"withheld": withheld, "flagged": withheld or bool(fit.warnings())}
+
+
+def stopped_early(seed):
+    rng, design = np.random.default_rng(seed), threshold.Design(0.05, 8, seed=seed, precision=0.12)
+    while not design.finished and len(design) < 800:
+        duration, needed = design.next_duration(), rng.lognormal(0, 0.35)
+        design.record(duration, needed < duration, needed + 0.5 * rng.lognormal(0, 0.2))
+    truths = {"reaction_median": 0.5, "threshold_median": 1, "threshold_sd": log_normal_sd(0.35)}
+    return errors(design.estimate(), truths) | {"trials": len(design)}
+
+
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--people", type=int, default=100)
-    parser.add_argument("--only", default="")
-    options = parser.parse_args()
-    rows = {}
-    for name, case in CASES.items():
-        if options.only in name:
-            people = parallel_map(
-                lambda s, case=case: session(case, s), range(options.people), name
-            )
-            rows[name] = pd.DataFrame(people).astype(float).mean()
-    table = pd.DataFrame(rows).T
-    table[["reaction RMS", "threshold RMS"]] **= 0.5
+    given = options(__doc__, repeats=200)
+    cases = {name: partial(session, case) for name, case in CASES.items()}
+    cases = chosen(cases | {"stopped at ±12%": stopped_early}, given)
+    table = pd.DataFrame(
+        {name: repeated(case, name, given).astype(float).mean() for name, case in cases.items()}
+    ).T
+    table[table.columns[table.columns.str.endswith("RMS")]] **= 0.5
     print(table.round(3).to_string())
 
 

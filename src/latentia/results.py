@@ -5,12 +5,19 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from html import escape
-from typing import Any, ClassVar, NamedTuple
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import pandas as pd
 
 from latentia import __version__
-from latentia.errors import require_choice
+from latentia.errors import require, require_choice
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 JSON_FORMAT = 1
 
@@ -153,6 +160,35 @@ class Result:
         }
         return json.dumps(document, indent=1, default=str) + "\n"
 
+    def figures(self) -> list[str]:
+        """Return the names of the figures that `plot` can draw, which are those of the report."""
+        return list(_plotting().figure_names(self))
+
+    def plot(
+        self, name: str | None = None, *, ax: "Axes | Sequence[Axes] | None" = None
+    ) -> "Axes | list[Axes]":
+        """Draw one figure of the report, and return its axes: one, or a list of its panels.
+
+        Parameters
+        ----------
+        name
+            One of `figures()`; by default the first.
+        ax
+            Where to draw; by default in a new pyplot figure. A figure of several panels takes an
+            Axes for each, or divides the place of a single one.
+        """
+        return _plotting().plot(self, name, ax)
+
+    def save(self, path: str | Path) -> Path:
+        """Write a fit or scores, with their data and draws, for `latentia.load` to open."""
+        from latentia.saving import save
+
+        return save(self, path)
+
+    def worth_keeping(self) -> Mapping[str, Any]:
+        """Compute and return, by attribute, the slow parts that a saved result should hold."""
+        return {}
+
     def __repr__(self) -> str:
         blocks = [f"{title}\n{plain_text(table)}".strip("\n") for title, table in self.overview()]
         doubts = "\n".join(f"Warning: {_printable(line)}" for line in self.warnings())
@@ -166,6 +202,18 @@ class Result:
             for title, table in self.overview()
         ]
         return "".join(sentences + tables)
+
+
+def for_arviz(draws: pd.DataFrame) -> Any:
+    """Turn a table of draws into an xarray Dataset, which ArviZ's functions take."""
+    require(find_spec("xarray"), "This needs ArviZ: pip install arviz.")
+    labels = list(draws.columns[: draws.columns.get_loc("chain")])
+    return draws.set_index(["chain", "draw", *labels]).to_xarray()
+
+
+def _plotting() -> ModuleType:
+    # Reports rest on results, so they are found by name, as pandas finds its plotting backend.
+    return import_module("latentia.reports.plotting")
 
 
 def plain_text(table: pd.DataFrame) -> str:

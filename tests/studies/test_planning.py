@@ -5,12 +5,12 @@ import pytest
 
 from latentia import studies, threshold
 from latentia.errors import LatentiaError
+from latentia.studies.planning.power import SessionInformation
 from latentia.studies.planning.sample_size import (
     fewest_people,
     people_for_precision,
     trials_needed,
 )
-from latentia.studies.planning.power import SessionInformation
 from latentia.threshold.model.families import Distribution
 
 COUNTS = np.array([40.0, 80, 160, 320])
@@ -60,7 +60,9 @@ def test_the_command_plans_people_and_draws_the_curves(run, tmp_path):
     report = tmp_path / "plan.html"
     table = run("threshold", "plan", *words.split(), "--report", report).table()
     people = table.query("parameter == 'reaction_median' and trials == 640").set_index("quantity")
-    assert list(people.value[["people_paired", "people_per_group"]]) == pytest.approx([34, 64], abs=2)  # d = 0.5
+    assert list(people.value[["people_paired", "people_per_group"]]) == pytest.approx(
+        [34, 64], abs=2
+    )  # d = 0.5
     assert report.read_text(encoding="utf-8").count("<img") == 2
 
 
@@ -94,8 +96,17 @@ def test_bad_options_are_refused(options):
 def test_a_pilot_with_conditions_supplies_how_much_people_differ_in_the_effect():
     people = {"axis": "linear", "subjects": 12, "trials": 210, "levels": np.linspace(-4, 8, 7)}
     pilot = threshold.simulate(between_sd=1.5, effect_sd=0.1, difference=0.3, **people)
-    options = {"difference": 0.5, "trials": [210], "repeats": 10, "levels": list(people["levels"]), "workers": 1}
-    own, assumed = (studies.plan(pilot, by="condition", **options, **more) for more in ({}, {"correlation": 0.5}))
+    options = {
+        "difference": 0.5,
+        "trials": [210],
+        "repeats": 10,
+        "levels": list(people["levels"]),
+        "workers": 1,
+    }
+    own, assumed = (
+        studies.plan(pilot, by="condition", **options, **more)
+        for more in ({}, {"correlation": 0.5})
+    )
     assert own.settings["between_sd"]["threshold_median"] == pytest.approx(1.5, rel=0.4)
     assert own.settings["effect_sd"]["threshold_median"] < 0.35
     assert own.power(8, 210) > 0.8 > 0.3 > assumed.power(8, 210)
@@ -110,4 +121,9 @@ def test_an_uncertain_shape_costs_power():
     apart, confused = (
         SessionInformation(["x", "y"], 100 * np.array([[1, r], [r, 1]]), *scales) for r in (0, 0.95)
     )
-    assert apart.power("x", 0.1, {}, 30, True, 0.05) > 0.9 > 0.3 > confused.power("x", 0.1, {}, 30, True, 0.05)
+    assert (
+        apart.power("x", 0.1, {}, 30, True, 0.05)
+        > 0.9
+        > 0.3
+        > confused.power("x", 0.1, {}, 30, True, 0.05)
+    )

@@ -25,7 +25,7 @@ _LAYOUTS = {
 
 def report_html(result: Result, about: str = "") -> str:
     """Return the report of any result as one HTML page, whose title may say whom it is `about`."""
-    return render(_page(result), result, about)
+    return render(page_of(result), result, about)
 
 
 def write_report(result: Result, path: FilePath) -> Path:
@@ -36,9 +36,10 @@ def write_report(result: Result, path: FilePath) -> Path:
 def save_figures(result: Result, folder: FilePath, format: str = "svg") -> list[Path]:
     """Save each figure of the report in `folder`, as `svg`, `pdf` or `png`."""
     require_choice("figure format", format, ["svg", "pdf", "png"])
-    charts = {Path(folder, f"{chart.name}.{format}"): chart for chart in _page(result).charts()}
+    charts = {Path(folder, f"{chart.name}.{format}"): chart for chart in page_of(result).charts()}
     return [write_output(p, c.image(format), "figure", result.sources) for p, c in charts.items()]
 
 
-def _page(result: Result) -> Page:
+def page_of(result: Result) -> Page:
+    """Lay out a result's report, without drawing its figures."""
     return import_module(f"{__name__}.{_LAYOUTS[result.command]}").page(result)

@@ -18,7 +18,8 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from latentia.arrays import Floats
-from latentia.reports.style import GREY, WIDTH
+from latentia.reports.style import GREY, WIDTH, is_for_a_user, log_scale
+from latentia.reports.style import panels as new_panels
 
 MOST_PANELS = 120  # beyond this a page of panels is no longer read; tables hold every group
 
@@ -57,6 +58,8 @@ def gallery(
     shown = panels[:MOST_PANELS]
     columns = min(columns, len(shown))
     height *= 2 if len(shown) <= 2 else 1
+    if is_for_a_user():
+        return _on_axes(shown, xlabel, ylabel, columns, height + 0.5)
     total = ceil(len(shown) / columns) * height + 2 * _EDGE
     width = (WIDTH - _EDGE) / columns
     figure = Figure(figsize=(WIDTH, total))
@@ -86,11 +89,33 @@ def gallery(
     return figure
 
 
-def _fractions(panel: Panel, mark: Mark, x: ArrayLike, y: ArrayLike) -> Floats:
-    """Place a series within its panel, from 0 to 1; what lies outside is not drawn."""
+def _on_axes(
+    shown: Sequence[Panel], xlabel: str, ylabel: str, columns: int, height: float
+) -> Figure:
+    """Draw each panel on axes of its own, in the data's coordinates."""
+    figure, grid = new_panels(ceil(len(shown) / columns), columns, height)
+    for axes, panel in zip(grid, shown, strict=False):
+        for order, (mark, x, y) in enumerate(panel.series):
+            _draw(axes, mark, [_outline(mark, x, y)], order)
+        if panel.log_x:
+            log_scale(axes, "x")
+        axes.set(title=panel.title, xlim=panel.xlim, ylim=panel.ylim, xlabel=xlabel, ylabel=ylabel)
+    for unused in grid[len(shown) :]:
+        unused.remove()
+    grid[0].legend(fontsize="small")
+    return figure
+
+
+def _outline(mark: Mark, x: ArrayLike, y: ArrayLike) -> Floats:
     across, up = np.asarray(x, float), np.asarray(y, float)
     if mark.kind == "band":
         across, up = np.r_[across, across[::-1]], np.r_[up[0], up[1][::-1]]
+    return np.column_stack([across, up])
+
+
+def _fractions(panel: Panel, mark: Mark, x: ArrayLike, y: ArrayLike) -> Floats:
+    """Place a series within its panel, from 0 to 1; what lies outside is not drawn."""
+    across, up = _outline(mark, x, y).T
     low, high = np.array([panel.xlim, panel.ylim], float).T
     if panel.log_x:
         across, low[0], high[0] = np.log(across), np.log(low[0]), np.log(high[0])

@@ -1,11 +1,16 @@
 """The look that all figures share."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 from cycler import cycler
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
+
+from latentia.errors import require
 
 # Okabe and Ito's colours, which people with colour-vision deficiencies can tell apart.
 BLUE, VERMILION, GREEN, ORANGE = "#0072B2", "#D55E00", "#009E73", "#E69F00"
@@ -30,10 +35,63 @@ RC: dict[Any, Any] = {
 }
 
 
+class Canvas:
+    """Where a figure goes when it is plotted for a user: on their axes, or else through pyplot."""
+
+    def __init__(self, given: list[Axes]) -> None:
+        self._given = given
+        self._made: Any = None
+
+    def panels(
+        self, rows: int, columns: int, height: float, options: dict[str, Any]
+    ) -> tuple[Figure, list[Axes]]:
+        """Return the given axes if there is one for each panel, or else divide the only one."""
+        if len(self._given) == rows * columns:
+            return self._given[0].figure, self._given  # type: ignore[return-value]
+        require(
+            len(self._given) < 2,
+            f"This figure has {rows * columns} panels. Give one Axes, or one for each.",
+        )
+        if self._given:
+            parent, place = self._given[0].figure, self._given[0].get_subplotspec()
+            require(place, "This figure has several panels. Give an Axes that `subplots` made.")
+            self._given[0].remove()
+            self._made = parent.add_subfigure(place)  # type: ignore[arg-type]
+        else:
+            from matplotlib import pyplot
+
+            self._made = pyplot.figure(figsize=(WIDTH, height * rows), layout="constrained")
+        return self._made, list(self._made.subplots(rows, columns, squeeze=False, **options).flat)
+
+    def axes(self) -> list[Axes]:
+        """Return the axes that were drawn on."""
+        return [each for each in (self._made.axes if self._made else self._given) if each.figure]
+
+
+_CANVAS: ContextVar[Canvas | None] = ContextVar("canvas", default=None)
+
+
+@contextmanager
+def drawing_on(canvas: Canvas) -> Iterator[None]:
+    """Make `panels` draw on this canvas, so that no figure needs to know where it goes."""
+    token = _CANVAS.set(canvas)
+    try:
+        yield
+    finally:
+        _CANVAS.reset(token)
+
+
+def is_for_a_user() -> bool:
+    """Whether the figure being drawn will be handed over, and so needs ordinary axes."""
+    return _CANVAS.get() is not None
+
+
 def panels(
     rows: int = 1, columns: int = 1, height: float = 3.0, **options: Any
 ) -> tuple[Figure, list[Axes]]:
     """Return a page-wide figure and its axes; `height` is that of one row, in inches."""
+    if canvas := _CANVAS.get():
+        return canvas.panels(rows, columns, height, options)
     figure = Figure(figsize=(WIDTH, height * rows), layout="constrained")
     return figure, list(figure.subplots(rows, columns, squeeze=False, **options).flat)
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from latentia.errors import require
 from latentia.inference.parallel import parallel_map
 from latentia.inference.population import Formula
 from latentia.inference.priors import Priors
-from latentia.results import Estimate, Labels, Result, long_table
+from latentia.results import Estimate, Labels, Result, for_arviz, long_table
 from latentia.threshold import display
 from latentia.threshold.data.trials import Trials
 from latentia.threshold.estimation import sensitivity
@@ -171,6 +172,13 @@ class ThresholdFit(Result):
         for _, row in table[table["value"].isna() & table["quantity"].isin(draws)].iterrows():
             draws.loc[(draws[keys] == row[keys]).all(axis=1), row["quantity"]] = np.nan
         return draws
+
+    def to_arviz(self, *, population: bool = False) -> Any:
+        """Return `draws` as an xarray Dataset for ArviZ, with each label as a dimension."""
+        return for_arviz(self.draws(population=population))
+
+    def worth_keeping(self) -> Mapping[str, Any]:
+        return {"study": self.study}
 
     def _posteriors(self, population: bool) -> list[tuple[Labels, Posterior, int]]:
         if population:

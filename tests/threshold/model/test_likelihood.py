@@ -89,7 +89,7 @@ def test_the_density_of_times_is_the_truncated_convolution(reaction, duration):
 def test_a_constant_reaction_time_gives_equation_15():
     found = density(posterior_at(spread=3e-4), 1.0, np.array([1.2, 1.4, 1.495, 1.505]))
     np.testing.assert_allclose(found[:3], stats.lognorm(0.4).pdf([0.7, 0.9, 0.995]), rtol=0.03)
-    assert found[3] < 1e-9
+    assert found[3] < 1e-6  # what the least possible rates leave
 
 
 @pytest.mark.parametrize(

@@ -92,10 +92,14 @@ class PopulationFit:
         shown = {title: table.dropna(subset="value") for title, table in tables.items()}
         return [(title, table.round({"ess": 0})) for title, table in shown.items() if len(table)]
 
-    def methods(self) -> str:
-        """Describe the model and the sampling, for a methods paragraph."""
+    def methods(self, priors: Priors | None = None) -> str:
+        """Describe the model and the sampling, for a methods paragraph.
+
+        `priors` are the fit's own in the user's unit, where the model has another.
+        """
         scales = ", ".join(
-            f"{n.replace('_', ' ')} {rounded(p.between, 2)}" for n, p in self.priors.items()
+            f"{n.replace('_', ' ')} {rounded(p.between, 2)}"
+            for n, p in (priors or self.priors).items()
         )
         _, chains, draws, _ = self.typical_values.shape
         fixed = f"the fixed effects {self.formula}" if self.formula.terms else "an intercept"

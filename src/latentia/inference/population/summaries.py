@@ -168,7 +168,7 @@ class Summaries:
                 row = summarised(quantity, shown, count, note)
                 if compares and not math.isnan(row.value):
                     row = row._replace(
-                        sign_probability=float(max(np.mean(total > 0), np.mean(total < 0)))
+                        sign_probability=(1 + abs(float(np.sign(np.nan_to_num(total)).mean()))) / 2
                     )
                 yield row
 

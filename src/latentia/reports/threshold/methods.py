@@ -119,11 +119,14 @@ def _of_study(result: ThresholdFit) -> list[str]:
     if not (study := result.study):
         return []
     basis = "" if study.scale else "Each group's own estimates served as its data. "
-    priors = study.in_users_unit(study.fit.priors).in_words()
+    priors = study.in_users_unit(study.fit.priors)
     alone = " Fits of one group alone had the same priors, centred on its own trials." * bool(
         study.scale
     )
-    return [f"{basis}{study.fit.methods()} The priors of the overall means were: {priors}.{alone}"]
+    return [
+        f"{basis}{study.fit.methods(priors)} The priors of the overall means were: "
+        f"{priors.in_words()}.{alone}"
+    ]
 
 
 def _curve(result: ThresholdFit, timed: bool) -> str:

@@ -26,6 +26,7 @@ _EFFORT = {True: (8, 225, 400), False: (4, 150, 500)}
 _WANTED, _USABLE = Convergence(r_hat=1.04, ess=200), Convergence(r_hat=1.1, ess=100)
 _LONGER_RUNS = 5  # each doubles the length
 _SUMMARISED, _KEPT = 1600, 600  # draws
+_KEPT_CHAINS = 4  # more are laid end to end in pairs, so that all groups' draws have one shape
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,9 +67,11 @@ class _Sample(NamedTuple):
         return _meets(self.convergence, _USABLE)
 
     def posterior(self, count: int) -> Posterior:
-        """Keep about `count` draws, as many from each chain."""
+        """Keep `count` evenly spaced draws, as many from each chain, or all if there are fewer."""
         chains, steps, size = self.walk.shape
-        kept = self.walk[:, :: max(chains * steps // count, 1)].copy().reshape(-1, size)
+        kept = self.walk.take(
+            np.linspace(0, steps - 1, min(count // chains, steps)).astype(int), axis=1
+        ).reshape(-1, size)
         return Posterior(self.model.scale, kept, self.model.falling, self.model.stray_span)
 
 
@@ -136,7 +139,7 @@ def fit_joint(
         trusted,
         found,
         sample.posterior(_KEPT),
-        len(sample.walk),
+        min(len(sample.walk), _KEPT_CHAINS),
         sample.model.priors,
         (*checks, *(row._replace(n=sample.walk[..., 0].size) for row in sampling)),
     )
