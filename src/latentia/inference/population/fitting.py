@@ -24,6 +24,8 @@ WANTED = Convergence(r_hat=1.02, ess=400)  # of every typical value, contrast an
 
 _WARM_UP = (10, 15, 25)  # sweeps between fits of the quadratics
 _FIRST_SWEEPS, _MOST_SWEEPS = 200, 5000
+_MOST_OF_ALL_CELLS = 400_000  # sweeps times cells, so that a small study may run longer
+_SLOW = 600  # sweeps, after which every second one is varied
 _WORTH_WAITING = 3  # times as long, for a minor quantity to go from usable to wanted
 _KEPT_OF_CELLS = 300  # sweeps whose cells are kept, which bounds the memory
 
@@ -59,7 +61,10 @@ def fit_population(
     run = _Run(sampler, [np.flatnonzero(fixed.cells_in(each)) for each in fixed.conditions])
     comparisons = fixed.typical_values(), fixed.contrasts(), fixed.effects()
 
-    sweeps = _FIRST_SWEEPS
+    sweeps, most = (
+        _FIRST_SWEEPS,
+        int(np.clip(_MOST_OF_ALL_CELLS / len(labels), _MOST_SWEEPS, 4 * _MOST_SWEEPS)),
+    )
     while True:
         run.extend_to(sweeps)
         summaries = Summaries(fixed, random, quantities, run.coefficients())
@@ -70,9 +75,9 @@ def fit_population(
             main = _worst(typical + contrasts + effects, quantities.minor)
             shortfall = max(_shortfall(main, WANTED), _shortfall(reached, USABLE))
         shortfall = max(shortfall, _shortfall(run.of_sds(), USABLE))
-        if shortfall <= 1 or sweeps >= _MOST_SWEEPS:
+        if shortfall <= 1 or sweeps >= most:
             break
-        sweeps = min(int(sweeps * np.clip(0.9 * shortfall, 1.15, 2)), _MOST_SWEEPS)
+        sweeps = min(int(sweeps * np.clip(0.9 * shortfall, 1.15, 2)), most)
 
     population = summaries.population(run.sds())
     people = summaries.people(run.cells(), population)
@@ -122,7 +127,7 @@ class _Run:
     def extend_to(self, sweeps: int) -> None:
         todo = range(len(self._sds), sweeps)
         for sweep in with_progress(todo, "Sampling the study's model", len(todo)):
-            self._sampler.sweep()
+            self._sampler.sweep(varied=sweep >= _SLOW and sweep % 2 == 1)
             self._coefficients.append(self._sampler.coefficients.copy())
             self._sds.append(self._sampler.sds.copy())
             if sweep % self._stride == 0:

@@ -24,8 +24,9 @@ _SMALLEST_SD = 1e-7
 
 
 class _Fit(NamedTuple):
-    """At some values: what each quadratic misses of its log likelihood, and both gradients."""
+    """At some values: each quadratic, what it misses of its log likelihood, and both gradients."""
 
+    heights: Floats
     missed: Floats
     quadratic_gradients: Floats
     gradients: Floats
@@ -79,14 +80,20 @@ class Sampler:
         self._adopt_quadratic()
         self._redraw()
 
-    def sweep(self, tuning: float = 0.0) -> None:
-        """Advance every chain. `tuning` is how fast step lengths adapt, and 0 after warm-up."""
+    def sweep(self, tuning: float = 0.0, varied: bool = False) -> None:
+        """Advance every chain. `tuning` is how fast step lengths adapt, and 0 after warm-up.
+
+        A `varied` sweep tries shorter steps and trusts the quadratics less. That frees a chain
+        from a narrow neck or a second mode, where the usual moves are all rejected.
+        """
         for component in self._components:
             self._move_effects(component, tuning)
+            if varied:
+                self._move_effects(component, 0.0, trust=10 ** self._rng.uniform(-2, 0))
         if self._components:
             self._fit = self._judge(self.values, sloped=True)
             self._remember(tuning)
-        self._move_population(tuning)
+        self._move_population(tuning, 10 ** self._rng.uniform(-1, 0) if varied else 1.0)
         self._remember(tuning)
         self._redraw()
 
@@ -117,9 +124,9 @@ class Sampler:
         heights, guides = moves.evaluate(self._quadratic, values)
         gradients = guides.copy()
         if isinstance(self._likelihood, NormalLikelihood):
-            return _Fit(np.zeros_like(heights), guides, gradients)
+            return _Fit(heights, np.zeros_like(heights), guides, gradients)
         exact = self._likelihood.log_likelihoods(values, gradients if sloped else None)
-        return _Fit(np.maximum(exact, -1e100) - heights, guides, gradients)
+        return _Fit(heights, np.maximum(exact, -1e100) - heights, guides, gradients)
 
     def _accept(self, cells: Mask, values: Floats, fit: _Fit) -> None:
         for kept, new in zip((self.values, *self._fit), (values, *fit), strict=True):
@@ -128,29 +135,32 @@ class Sampler:
     def _variances(self) -> Floats:
         return self.sds.take(self._random.sd, axis=1) ** 2 * self._multipliers
 
-    def _move_effects(self, component: "_Component", tuning: float) -> None:
+    def _move_effects(self, component: "_Component", tuning: float, trust: float = 1.0) -> None:
         """Move all of one component's effects at once, each accepted on its own cells."""
         rng, own, loading = self._rng, component.effects, component.loading[:, None]
         effects = self._effects[:, own].copy()
         lengths = np.minimum(component.lengths * rng.uniform(0.5, 1.5, effects.shape[:2]), 1)
+        if trust < 1:
+            lengths = 10 ** rng.uniform(-1.2, 0, lengths.shape)
         steps = rng.standard_normal(effects.shape)
         gradients, variances = (
             component.total(self._fit.quadratic_gradients * loading),
             self._variances()[:, own].copy(),
         )
-        moves.step_effects(component.precision, gradients, effects, variances, lengths, steps)
+        moves.step_effects(
+            trust * component.precision, trust * gradients, effects, variances, lengths, steps
+        )
         values = self.values + steps.take(component.group, axis=1) * loading
         fit = self._judge(values, sloped=False)
-        moved = component.total(fit.missed - self._fit.missed) > -rng.standard_exponential(
-            lengths.shape
-        )
+        gain = fit.missed - self._fit.missed + (1 - trust) * (fit.heights - self._fit.heights)
+        moved = component.total(gain) > -rng.standard_exponential(lengths.shape)
         self._effects[:, own] += steps * moved[..., None]
         self._accept(moved.take(component.group, axis=1), values, fit)
         if tuning:
             surplus = moved.mean(axis=0) - _ACCEPTANCE["effects"]
             component.lengths = np.minimum(component.lengths * np.exp(tuning * surplus), 2)
 
-    def _move_population(self, tuning: float) -> None:
+    def _move_population(self, tuning: float, reach: float) -> None:
         """Move the coefficients and the SDs, with each effect held at its number of SDs.
 
         The cells are then linear in both. An SD may change sign, which makes its prior normal.
@@ -166,7 +176,7 @@ class Sampler:
         variances = np.hstack(
             [self._prior_variance * self._prior_multipliers, 0 * self.sds + self._sd_scale**2]
         )
-        steps, values, fit, gain = self._trajectory(distances, variances)
+        steps, values, fit, gain = self._trajectory(distances, variances, reach)
         moved = gain > -rng.standard_exponential(CHAINS)
         steps[~moved] = 0
         self.coefficients += steps[:, :count]
@@ -179,7 +189,7 @@ class Sampler:
             self._leapfrog = min(self._leapfrog * math.exp(tuning * surplus), math.pi / 2)
 
     def _trajectory(
-        self, distances: Floats, variances: Floats
+        self, distances: Floats, variances: Floats, reach: float
     ) -> tuple[Floats, Floats, _Fit, Floats]:
         """Propose steps of the coefficients by split Hamiltonian dynamics (Shahbaba et al. 2014).
 
@@ -200,7 +210,7 @@ class Sampler:
         count = min(
             math.ceil(math.pi / 2 / self._leapfrog - self._rng.random() / 2), _MOST_LEAPFROGS
         )
-        angle = min(math.pi / 2 / count, 1.1 * self._leapfrog)
+        angle = reach * min(math.pi / 2 / count, 1.1 * self._leapfrog)
         place = start = -whitened(fit.quadratic_gradients, -distances / variances)
         momentum = self._rng.standard_normal(start.shape)
         before = fit.missed.sum(axis=1) - (place**2 + momentum**2).sum(axis=1) / 2

@@ -20,11 +20,11 @@ from latentia.threshold.model.curves import CURVES, LEVELS, LOWER_SD, MIDDLE, UP
 from latentia.threshold.model.parameters import Assumptions, guess_rate_of
 from latentia.threshold.model.priors import GivenPrior, given_priors
 
-GOALS = ("threshold", "slope")
+GOALS = {"threshold": 0.0, "slope": 1.0}  # how much the width's variance counts beside the median's
 
 _PLACES = 401  # of the median and of the levels, across the range
 _WIDTHS = np.geomspace(1 / 200, 1 / 2, 11)  # as shares of the range
-_USUAL_WIDTH = Prior(LOG, math.log(1 / 10), 0.8, 4.0)
+_USUAL_WIDTH = Prior(LOG, math.log(1 / 10), 0.5, 4.0)
 _CANDIDATES = 24
 # If a slip were impossible, one early lapse would misplace trials for dozens more.
 _LEAST_SLIP_RATE = 0.02
@@ -161,7 +161,7 @@ class LevelDesign(LevelSession):
             near = near[:: len(near) // (2 * _CANDIDATES) + 1]
             places = self._places[near]
         best = _most_informative(
-            self._mass, self._chance, places, first, last + 1, self.goal == "slope"
+            self._mass, self._chance, places, first, last + 1, GOALS[self.goal]
         )
         if self._choices is not None:
             return float(self._choices[near[best]])
@@ -230,7 +230,7 @@ def _plausible(mass: Floats) -> tuple[int, int, int]:
 
 @vector_kernel
 def _most_informative(
-    mass: Floats, chance: Floats, places: Integers, first: int, stop: int, slope_too: bool
+    mass: Floats, chance: Floats, places: Integers, first: int, stop: int, slope_weight: float
 ) -> int:
     """Return the candidate whose response explains most of the posterior variances."""
     held, moment = mass[:, first:stop].copy(), np.empty((len(mass), stop - first))
@@ -258,7 +258,7 @@ def _most_informative(
             yes += of_width
             with_width += of_width * (width - mean_width)
         gain = with_median**2 / (median_variance + 0.1)
-        gain += slope_too * with_width**2 / (width_variance + 0.1)
+        gain += slope_weight * with_width**2 / (width_variance + 0.1)
         if gain / (yes * (1 - yes)) > best_gain:
             best, best_gain = candidate, gain / (yes * (1 - yes))
     return best

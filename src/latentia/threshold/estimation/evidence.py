@@ -15,6 +15,7 @@ from latentia.threshold.model.landmarks import graded
 from latentia.threshold.model.parameters import Assumptions
 
 STRONG = math.log(10)  # Jeffreys' strong evidence
+AT_CHANCE = -math.log(3)  # and his substantial evidence, against a curve
 DECISIVE = math.log(100)
 
 _STEPS = 64  # into which the tested range is cut

@@ -205,9 +205,14 @@ def _estimates(
     }
     bracketed = posterior.scale.timed and trials.stimulus.min() == 0
     tested = reach if bracketed else marks._replace(highest=reach.highest)
-    faults["threshold_median"] = withholding.no_dependence(
-        median, marks, found, known.axis
-    ) or withholding.unlocated(median, tested, known.axis)
+    expected = tested
+    if prior := known.prior_of("threshold_median"):
+        low, high = prior.interval()
+        expected = tested._replace(
+            lowest=min(low, tested.lowest), highest=max(high, tested.highest)
+        )
+    fault = withholding.no_dependence(median, marks, found, known)
+    faults["threshold_median"] = fault or withholding.unlocated(median, expected, known.axis)
     if not posterior.scale.timed and withholding.window_is_tight(trials, median.value):
         faults["threshold_median"] = (
             "the response window is short, and without usable times late responses look like noes"
@@ -216,7 +221,7 @@ def _estimates(
         estimates["threshold_median"] = median._replace(note="at the edge of the tested range")
     elif max(found) < 0:
         estimates["threshold_median"] = median._replace(
-            note="the trials lie too close together to show that responses depend on the stimulus"
+            note="these trials alone do not show that responses depend on the stimulus"
         )
     for name, fault in faults.items():
         if fault and name in estimates:

@@ -19,7 +19,7 @@ from latentia.inference.priors import LOG, Prior, Priors
 from latentia.results import Estimate, Labels, group_name, listed
 from latentia.threshold.data.trials import Trials
 from latentia.threshold.estimation import time_checks, withholding
-from latentia.threshold.estimation.evidence import STRONG, evidence
+from latentia.threshold.estimation.evidence import AT_CHANCE, STRONG, evidence
 from latentia.threshold.estimation.joint import JointFit
 from latentia.threshold.estimation.quantities import OF_TIMES, OF_WIDTH, Questions
 from latentia.threshold.model.cells import CellLikelihoods
@@ -28,7 +28,6 @@ from latentia.threshold.model.parameters import Assumptions, Parametrisation
 from latentia.threshold.model.posterior import Posterior
 
 _MINOR = "lapse_rate", "guess_rate", "reaction_correlation", "overdispersion"
-_AT_CHANCE = -math.log(3)  # evidence for a curve below which a group is set aside
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,7 +156,7 @@ def fit_summaries(
 def _set_aside(fit: JointFit) -> bool:
     note = fit.estimates["threshold_median"].note
     return note == withholding.SWAPPED or (
-        note == withholding.NO_DEPENDENCE and max(fit.evidence) < _AT_CHANCE
+        note == withholding.NO_DEPENDENCE and max(fit.evidence) < AT_CHANCE
     )
 
 

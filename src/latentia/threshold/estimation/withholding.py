@@ -4,7 +4,7 @@ import numpy as np
 
 from latentia.results import Estimate, rounded
 from latentia.threshold.data.trials import Trials
-from latentia.threshold.estimation.evidence import STRONG, Evidence
+from latentia.threshold.estimation.evidence import AT_CHANCE, STRONG, Evidence
 from latentia.threshold.model.landmarks import Landmarks, graded
 from latentia.threshold.model.parameters import Assumptions
 from latentia.threshold.model.posterior import Posterior
@@ -20,6 +20,7 @@ _LEVEL_THAT_SHOWS_SD = 0.85
 # A fixed ladder that shows no slope leaves an interval about as wide as itself. An adaptive run
 # shows little slope either, but has closed in on a small part of the range that it tried.
 _CLOSED_IN = 1 / 3
+_NOT_NARROWED = 3  # tested ranges, which is over half of what a linear axis's prior allows
 
 
 def unusable_responses(trials: Trials, axis: str = "duration") -> str:
@@ -37,10 +38,12 @@ def unusable_responses(trials: Trials, axis: str = "duration") -> str:
     return f"only one {noun} was tested" if np.ptp(shown.stimulus) == 0 else ""
 
 
-def no_dependence(median: Estimate, marks: Landmarks, found: Evidence, axis: str) -> str:
+def no_dependence(median: Estimate, marks: Landmarks, found: Evidence, known: Assumptions) -> str:
     """Check that responses depend on the stimulus, unless an adaptive run could not show it."""
-    shown = (found.falling if found.falls else found.rising) >= STRONG
-    return "" if shown or closed_in(median, marks, axis) else NO_DEPENDENCE
+    # A prior on the median takes a curve for granted, so only evidence against one counts.
+    needed = AT_CHANCE if known.prior_of("threshold_median") else STRONG
+    shown = (found.falling if found.falls else found.rising) >= needed
+    return "" if shown or closed_in(median, marks, known.axis) else NO_DEPENDENCE
 
 
 def closed_in(estimate: Estimate, marks: Landmarks, axis: str) -> bool:
@@ -58,11 +61,13 @@ def unlocated(estimate: Estimate, marks: Landmarks, axis: str) -> str:
     outside = not marks.lowest <= estimate.value <= marks.highest
     overlaps = estimate.low < marks.highest and estimate.high > marks.lowest
     share = _share_of_range(estimate, marks, axis)
-    if outside and not (overlaps and share < _CLOSED_IN):
+    if outside and not (overlaps and share < 1):
         return (
             f"the threshold lies {'below' if estimate.value < marks.lowest else 'above'} {tested}"
         )
-    return f"the trials do not narrow the threshold to less than {tested}" if share > 1 else ""
+    return f"the trials hardly narrow the threshold: its interval is far wider than {tested}" * (
+        share > _NOT_NARROWED
+    )
 
 
 def unsupported_width(trials: Trials, posterior: Posterior, sd: Estimate) -> str:

@@ -37,11 +37,13 @@ def priors_for(scale: Parametrisation, marks: Landmarks) -> Priors:
         "reaction_correlation": (0.0, 0.7, _FREEDOM, 0.4),
         "overdispersion": (0.05, 1.0, math.inf, 0.5),
     }
+    if known.forced_choice:  # every trial needs a key press, and some go astray
+        table = {**table, "lapse_rate": (0.012, 0.8, _FREEDOM, 1.0)}
     if known.axis == "linear":
         table = {
             **table,
             "threshold_median": (marks.threshold, marks.span, _FREEDOM, marks.span / 3),
-            "threshold_width": (marks.span / 7, 0.9, _FREEDOM, 0.4),
+            "threshold_width": (marks.span / 5, 0.8, _FREEDOM, 0.4),
         }
     priors = {}
     for column in scale.form.free:
