@@ -1,9 +1,9 @@
-"""The default design and fit on simulated two-choice observers, beside QUEST+ where it is installed.
+"""The default design and fit on simulated two-choice observers, beside QUEST+ if installed.
 
 Usage: python benchmarks/level_design.py [--only WORD...] [--repeats N]
 
-Observers are Weibull in decibels, with thresholds from -32 to -8, slopes from 2 to 5 and lapse rates
-up to 4%. A pilot's observers have thresholds with an SD of 3 dB.
+Observers are Weibull in decibels, with thresholds from -32 to -8, slopes from 2 to 5 and lapse
+rates up to 4%. A pilot's observers have thresholds with an SD of 3 dB.
 """
 
 from importlib.util import find_spec

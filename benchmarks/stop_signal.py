@@ -41,18 +41,16 @@ def main(data):
             f"r = {found.value.corr(reference):.3f}, "
             f"{reference.between(found.low, found.high).sum()} intervals hold the reference"
         )
-    print(
-        f"{sum(any(check.note for check in group.checks) for group in alone.groups)} people fail a check"
-    )
+    flagged = sum(any(check.note for check in group.checks) for group in alone.groups)
+    print(f"{flagged} people fail a check")
 
     halves = reaction_times(
         threshold.fit(stops.assign(half=stops.groupby("subject").cumcount() % 2), by="half").table()
     )
     odd, even = (halves[halves.half == half] for half in "01")
     margin = np.hypot(odd.high - odd.low, even.high - even.low) / 2
-    print(
-        f"odd and even trials agree for {((odd.value - even.value).abs() <= margin).sum()} of {len(odd)}"
-    )
+    agree = (odd.value - even.value).abs() <= margin
+    print(f"odd and even trials agree for {agree.sum()} of {len(odd)}")
 
 
 if __name__ == "__main__":

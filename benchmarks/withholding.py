@@ -77,10 +77,8 @@ def main():
     }
     for name, repeat in chosen(runs, given).items():
         answered = repeated(repeat, name, given).answered
-        print(
-            f"{name}: {(~answered).sum()} of {len(answered)} lose a median {answered.index[~answered].tolist()[:9]}",
-            flush=True,
-        )
+        lost = answered.index[~answered].tolist()
+        print(f"{name}: {len(lost)} of {len(answered)} lose a median {lost[:9]}", flush=True)
 
 
 if __name__ == "__main__":

@@ -35,6 +35,7 @@ _KINDS = {
     "convergence": "inference.convergence.Convergence",
     "formula": "inference.population.formula.Formula",
     "population": "inference.population.result.PopulationFit",
+    "study": "inference.population.study.Study",
     "threshold fit": "threshold.result.ThresholdFit",
     "threshold group": "threshold.result.Group",
     "threshold trials": "threshold.data.trials.Trials",
@@ -45,7 +46,16 @@ _KINDS = {
     "threshold questions": "threshold.estimation.quantities.Questions",
     "threshold joint fit": "threshold.estimation.joint.JointFit",
     "threshold two-step fit": "threshold.estimation.two_step.TwoStepFit",
-    "threshold study": "threshold.estimation.study.Study",
+    "threshold study": "threshold.estimation.study.ThresholdStudy",
+    "tracking fit": "tracking.fitting.result.TrackingFit",
+    "tracking group": "tracking.fitting.result.FittedGroup",
+    "tracking model": "tracking.observers.models.ModelRecord",
+    "tracking parameter": "tracking.observers.parameters.Parameter",
+    "tracking fitted model": "tracking.fitting.fitted_model.FittedModel",
+    "tracking runs": "tracking.data.runs.Runs",
+    "tracking parts of runs": "tracking.data.reading.RunParts",
+    "tracking scores": "tracking.scoring.result.Scores",
+    "tracking ideal options": "tracking.scoring.ideal_observer.IdealOptions",
 }
 _NAMES = {f"latentia.{home}": name for name, home in _KINDS.items()}
 

@@ -35,7 +35,8 @@ def headline(fit: "ThresholdFit") -> str:
     words = {name: f"the {phrase}" for name, phrase in main_quantities(fit).items()}
     estimates = [group.fit.estimates for group in fit.groups]
     fitted = sum(not math.isnan(own["threshold_median"].value) for own in estimates)
-    of_study = fit.study.fit.headline(words, dict.fromkeys(words, fit.unit)) if fit.study else ""
+    study = fit.study.fit
+    of_study = study.headline(words, dict.fromkeys(words, fit.unit)) if study else ""
     if not (fitted or of_study):
         return f"No threshold could be estimated: {estimates[0]['threshold_median'].note}."
     if len(estimates) > 1:
@@ -83,7 +84,7 @@ def overview(fit: "ThresholdFit") -> Sequence[tuple[str, pd.DataFrame]]:
     ]
     if len(notes := _notes(fit)):
         shown.append(("Notes", notes))
-    return shown + (fit.study.fit.overview() if fit.study else [])
+    return shown + fit.study.overview()
 
 
 def _notes(fit: "ThresholdFit") -> pd.DataFrame:

@@ -9,7 +9,7 @@ import numpy as np
 
 from latentia.errors import DataError, require, require_choice, require_seed
 from latentia.inference.parallel import parallel_map
-from latentia.inference.population import Formula
+from latentia.inference.population.study import parse_effects
 from latentia.results import Estimate, Labels
 from latentia.tables import Dataset, ReadOptions, Source
 from latentia.threshold.data.reading import read_trials
@@ -111,9 +111,7 @@ def fit(
     require_seed(seed)
     questions = Questions.checked(percentiles, correct, standard)
     guessing = guess_rate_of(alternatives, guess_rate, lapse_rate)
-    formula = None if effects is None else Formula.parse(effects)
-    if formula:
-        reading["by"] = formula.columns(reading.get("by"))
+    formula = parse_effects(effects, reading)
 
     dataset = read_trials(trials, **reading)
     require(

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from latentia.errors import require
 from latentia.inference.parallel import parallel_map
 from latentia.inference.population import Formula
+from latentia.inference.population.study import STUDY_TABLES, without_withheld
 from latentia.inference.priors import Priors
 from latentia.results import Estimate, Labels, Result, for_arviz, long_table
 from latentia.threshold import display
@@ -20,13 +21,11 @@ from latentia.threshold.estimation import sensitivity
 from latentia.threshold.estimation.curve_comparison import compare_curves
 from latentia.threshold.estimation.joint import JointFit
 from latentia.threshold.estimation.quantities import Questions
-from latentia.threshold.estimation.study import Study, fit_study, fit_summaries
+from latentia.threshold.estimation.study import ThresholdStudy, fit_study, fit_summaries
 from latentia.threshold.estimation.two_step import TwoStepFit
 from latentia.threshold.model.landmarks import graded
 from latentia.threshold.model.parameters import Assumptions
 from latentia.threshold.model.posterior import Posterior
-
-_NO_STUDY = "needs a threshold from two people or conditions"
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,10 +84,7 @@ class ThresholdFit(Result):
             "estimates": lambda: self._long(
                 (g.labels, g.fit.estimates.values()) for g in self.groups
             ),
-            "people": self._people,
-            "population": lambda: self._of_study("population"),
-            "contrasts": lambda: self._of_study("contrasts"),
-            "effects": lambda: self._of_study("effects"),
+            **{name: partial(self._of_study, name) for name in STUDY_TABLES},
             "diagnostics": lambda: self._long(
                 (g.labels, g.checks) for g in self.groups if g.checks
             ),
@@ -105,11 +101,11 @@ class ThresholdFit(Result):
 
     def warnings(self) -> tuple[str, ...]:
         study = vars(self).get("study")  # a table of single fits does not wait for the study's
-        return display.warnings(self) + (study.fit.notices if study else ())
+        return display.warnings(self) + (study.notices if study else ())
 
     @cached_property
-    def study(self) -> Study | None:
-        """The population model; None if fewer than two groups bear on a threshold."""
+    def study(self) -> ThresholdStudy:
+        """The population model, or the reason why there is none."""
         seed = self.seed or 0
         joint = [(g.labels, g.fit) for g in self.groups if isinstance(g.fit, JointFit)]
         if joint and not self.assumptions.constant_reaction:
@@ -123,7 +119,7 @@ class ThresholdFit(Result):
             len({group.labels.get("subject") for group in self.groups}) > 2,
             "A prior from a pilot needs three people or more, to show how people differ.",
         )
-        return study.in_users_unit(study.fit.new_person)
+        return study.in_users_unit(study.fitted.new_person)
 
     def predict(
         self, stimuli: ArrayLike | None = None, *, population: bool = False
@@ -167,11 +163,8 @@ class ThresholdFit(Result):
             )
             values = self.questions.draws(posterior.thinned(len(posterior.values)))
             parts.append(pd.DataFrame({**labels, "chain": chain, "draw": draw, **values}))
-        draws, keys = pd.concat(parts, ignore_index=True), list(labels)
         table = self.table("population" if population else None)
-        for _, row in table[table["value"].isna() & table["quantity"].isin(draws)].iterrows():
-            draws.loc[(draws[keys] == row[keys]).all(axis=1), row["quantity"]] = np.nan
-        return draws
+        return without_withheld(pd.concat(parts, ignore_index=True), table)
 
     def to_arviz(self, *, population: bool = False) -> Any:
         """Return `draws` as an xarray Dataset for ArviZ, with each label as a dimension."""
@@ -183,49 +176,28 @@ class ThresholdFit(Result):
     def _posteriors(self, population: bool) -> list[tuple[Labels, Posterior, int]]:
         if population:
             study = self._curves_of_study()
-            chains = study.fit.typical_values.shape[1]
-            return [(c, study.typical(i), chains) for i, c in enumerate(study.fit.conditions)]
+            chains = study.fitted.typical_values.shape[1]
+            return [(c, study.typical(i), chains) for i, c in enumerate(study.fitted.conditions)]
         fits = [(g.labels, g.fit) for g in self.groups if isinstance(g.fit, JointFit)]
         found = [(labels, fit.posterior, fit.chains) for labels, fit in fits if fit.posterior]
         require(found, "No group has a posterior: all are withheld, or the method is two-step.")
         return found
 
-    def _curves_of_study(self) -> Study:
-        study = self.study
+    def _curves_of_study(self) -> ThresholdStudy:
         require(
-            study and study.scale and study.fit.population["value"].notna().any(),
+            self.study.scale and self.study.has_values,
             "This needs a population model of the curves: the joint method with a random reaction "
             "time, and thresholds from two people or more.",
         )
-        assert study is not None
-        return study
+        return self.study
 
     def _long(self, rows: Iterable[tuple[Labels, Iterable[Estimate]]]) -> pd.DataFrame:
         return long_table(({**labels, "method": self.settings["method"]}, e) for labels, e in rows)
 
     def _of_study(self, name: str) -> pd.DataFrame:
-        if self.study is None:
-            apart = ({k: v for k, v in g.labels.items() if k != "subject"} for g in self.groups)
-            conditions = (
-                {tuple(c.items()): c for c in apart}.values() if name == "population" else ()
-            )
-            rows = [Estimate(quantity, note=_NO_STUDY) for quantity in self.groups[0].fit.estimates]
-            return self._long((condition, rows) for condition in conditions)
-        table: pd.DataFrame = getattr(self.study.fit, name).copy()
+        table = self.study.table(name, self.table().drop(columns="method"))
         table.insert(table.columns.get_loc("quantity"), "method", self.settings["method"])
         return table
-
-    def _people(self) -> pd.DataFrame:
-        """Take each row of the default table from the study, where the study estimates it."""
-        found, width = {}, len(self.groups[0].labels)
-        for row in self.study.fit.people.itertuples(index=False) if self.study else ():
-            found[row[: width + 1]] = Estimate(*row[width:])
-
-        def within_study(group: Group) -> Iterable[Estimate]:
-            for name, own in group.fit.estimates.items():
-                yield found.get((*group.labels.values(), name), own)._replace(n=own.n)
-
-        return self._long((group.labels, within_study(group)) for group in self.groups)
 
     def _priors(self) -> pd.DataFrame:
         fits = [(g.labels, g.fit.priors) for g in self.groups if isinstance(g.fit, JointFit)]

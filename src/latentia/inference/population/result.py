@@ -134,4 +134,4 @@ def _clauses(
             continue
         sign = "+" if verb != "is" and not value.startswith("-") else ""
         clauses.append(f"{phrase} {verb} {sign}{value} (95% interval {low} to {high})")
-    return ", and ".join(clauses)
+    return ", and ".join(filter(None, [", ".join(clauses[:-1]), *clauses[-1:]]))

@@ -16,7 +16,7 @@ from latentia.reports.threshold import panels as threshold_panels
 from latentia.results import side_by_side
 from latentia.threshold.data.trials import Trials
 from latentia.threshold.display import main_quantities
-from latentia.threshold.estimation.study import Study
+from latentia.threshold.estimation.study import ThresholdStudy
 from latentia.threshold.model.landmarks import graded
 from latentia.threshold.result import Group, ThresholdFit
 
@@ -123,20 +123,20 @@ def _checks(result: ThresholdFit) -> list[Part]:
 
 def _study(result: ThresholdFit) -> list[Section]:
     study = result.study
-    if not study or study.fit.population["value"].isna().all():
+    if not study.has_values:
         return []
     curves = partial(_curves, result, study) if study.scale else None
     caption = (
         "Curves are each condition's typical person, with 95% bands, over people's own. "
         * bool(curves)
     )
-    draw = partial(population.study_figure, study.fit, result.table(), _titles(result), curves)
+    draw = partial(population.study_figure, study.fitted, result.table(), _titles(result), curves)
     return [Section("The study", [Chart("study", caption + population.CAPTION, draw)])]
 
 
-def _curves(result: ThresholdFit, study: Study, axes: Axes) -> None:
+def _curves(result: ThresholdFit, study: ThresholdStudy, axes: Axes) -> None:
     known = result.assumptions
-    typical = [study.typical(index).thinned(400) for index in range(len(study.fit.conditions))]
+    typical = [study.typical(index).thinned(400) for index in range(len(study.fitted.conditions))]
     tested = graded(Trials.joined(group.trials for group in result.groups), known.axis).stimulus
     low, high = np.quantile(tested, [0.005, 0.995])
     # Adaptive runs open with a few trials far from the curves.
@@ -149,7 +149,9 @@ def _curves(result: ThresholdFit, study: Study, axes: Axes) -> None:
         log_scale(axes, "x")
     else:
         x = np.linspace(max(low, ends.min() - margin), min(high, ends.max() + margin), 120)
-    for index, (condition, posterior) in enumerate(zip(study.fit.conditions, typical, strict=True)):
+    for index, (condition, posterior) in enumerate(
+        zip(study.fitted.conditions, typical, strict=True)
+    ):
         colour = population.colour_of(index)
         own = [g.posterior for g in result.groups if condition.items() <= g.labels.items()]
         for person in [each for each in own if each][:_MOST_CURVES]:
@@ -174,7 +176,7 @@ def _curves(result: ThresholdFit, study: Study, axes: Axes) -> None:
     axes.set_ylim(max((known.guess_rate or 0) * known.forced_choice - 0.1, -0.02), 1.02)
     if len(typical) > 1:
         axes.legend(
-            title=", ".join(study.fit.conditions[0]),
+            title=", ".join(study.fitted.conditions[0]),
             loc="upper right" if study.falling else "upper left",
         )
 

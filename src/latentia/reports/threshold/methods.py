@@ -99,7 +99,7 @@ def _inference(result: ThresholdFit) -> list[str]:
     if len(result.groups) == 1:
         assert fits[0].priors is not None
         text.append(f"The priors were: {fits[0].priors.in_words()}.")
-    elif not (result.study and result.study.scale):
+    elif not result.study.scale:
         fullest = max((fit.priors for fit in fits if fit.priors), key=len)
         shared = Priors(
             {
@@ -116,7 +116,8 @@ def _inference(result: ThresholdFit) -> list[str]:
 
 
 def _of_study(result: ThresholdFit) -> list[str]:
-    if not (study := result.study):
+    study = result.study
+    if not study.fit:
         return []
     basis = "" if study.scale else "Each group's own estimates served as its data. "
     priors = study.in_users_unit(study.fit.priors)

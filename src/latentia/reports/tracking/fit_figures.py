@@ -11,7 +11,6 @@ from matplotlib.figure import Figure
 from latentia.arrays import Floats
 from latentia.reports.gallery import MOST_PANELS, Mark, Panel, gallery
 from latentia.reports.style import BLUE, COLOURS, GREY, INK, VERMILION, log_scale, panels
-from latentia.reports.tracking.axes import figure_and_axes
 from latentia.results import group_name
 from latentia.tracking.fitting.comparison import ERROR, LIKELIHOOD
 from latentia.tracking.fitting.result import TrackingFit
@@ -56,9 +55,9 @@ def traces(result: TrackingFit, model: str) -> Figure:
     return gallery(shown, "Flash", "Probability", columns, height=1.5)
 
 
-def comparison(ranking: pd.DataFrame, ax: Axes | None = None) -> Figure:
+def comparison(ranking: pd.DataFrame) -> Figure:
     """Draw how much worse each model of one ranking predicts than the best."""
-    figure, axes = figure_and_axes(ax, 0.9 + 0.22 * len(ranking))
+    figure, (axes,) = panels(height=0.9 + 0.22 * len(ranking))
     rows = np.arange(len(ranking))
     axes.axvline(0, color=GREY, linewidth=0.8)
     axes.hlines(rows, ranking["low"], ranking["high"], color=BLUE)
@@ -68,11 +67,11 @@ def comparison(ranking: pd.DataFrame, ax: Axes | None = None) -> Figure:
     return figure
 
 
-def recovery(matrix: pd.DataFrame, ax: Axes | None = None) -> Figure:
+def recovery(matrix: pd.DataFrame) -> Figure:
     """Draw how often each model is chosen for people simulated from each."""
     names = list(matrix["simulated"])
     shares = matrix[names].to_numpy(float)
-    figure, axes = figure_and_axes(ax, min(3.2 + 0.3 * len(names), 10))
+    figure, (axes,) = panels(height=min(3.2 + 0.3 * len(names), 10))
     image = axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, interpolation="none")
     axes.set_xticks(range(len(names)), names, rotation=45, ha="right", rotation_mode="anchor")
     axes.set_yticks(range(len(names)), names)

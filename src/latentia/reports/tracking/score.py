@@ -4,14 +4,12 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from latentia.reports.gallery import MOST_PANELS, Mark, Panel, gallery
 from latentia.reports.page import Chart, Page, Section
 from latentia.reports.style import BLUE, COLOURS, GREEN, GREY, INK, VERMILION, panels
-from latentia.reports.tracking.axes import figure_and_axes
 from latentia.reports.tracking.study import study_sections
 from latentia.results import group_name, side_by_side
 from latentia.tracking.data.runs import Runs
@@ -213,8 +211,8 @@ def _learning(result: Scores) -> Section:
     return Section("Learning rate around changes", [chart])
 
 
-def _learning_curves(table: pd.DataFrame, ax: Axes | None = None) -> Figure:
-    figure, plot = figure_and_axes(ax)
+def _learning_curves(table: pd.DataFrame) -> Figure:
+    figure, (plot,) = panels()
     keys = [key for key in table.columns[: table.columns.get_loc(OFFSET)] if key != "subject"]
     conditions = list(table.groupby(_condition_names(table, keys), sort=False))
     for colour, (name, rows) in zip(COLOURS, conditions, strict=False):
@@ -244,8 +242,8 @@ def _efficiency(result: Scores) -> Section:
     return Section("Efficiency", [*parts, side_by_side(table).head(_MOST_ROWS)])
 
 
-def _ranked(rows: pd.DataFrame, crowded: bool, ax: Axes | None = None) -> Figure:
-    figure, plot = figure_and_axes(ax)
+def _ranked(rows: pd.DataFrame, crowded: bool) -> Figure:
+    figure, (plot,) = panels()
     rows, places = rows.sort_values("value"), np.arange(1, len(rows) + 1)
     plot.vlines(places, rows["low"], rows["high"], color=BLUE, alpha=0.4)
     plot.plot(places, rows["value"], "o", color=BLUE, markersize=2 if crowded else 4)

@@ -5,9 +5,9 @@ from functools import partial
 
 import pandas as pd
 
+from latentia.inference.population.study import Study
 from latentia.reports import population
 from latentia.reports.page import Chart, Part, Section
-from latentia.tracking.study import Study
 
 
 def study_sections(

@@ -62,8 +62,8 @@ def read_pilot(source: Any, **options: Any) -> Pilot:
 
     between, effect = {}, {}
     people = len({group.labels.get("subject") for group in fit.groups})
-    if people >= _FEWEST_PEOPLE and (study := fit.study):
-        for name, (overall, within) in study.sds_between_people().items():
+    if people >= _FEWEST_PEOPLE and fit.study.has_values:
+        for name, (overall, within) in fit.study.sds_between_people().items():
             between[name] = overall
             if within:
                 effect[name] = math.sqrt(2) * within

@@ -113,7 +113,7 @@ class ExperimentScenario(ThresholdScenario):
             for method in methods:
                 groups = [(labels, self.fit(trials[:count], method)) for labels, trials in sessions]
                 study = fit_study(groups, self.assumptions(method), Questions(), None, 0)
-                rows = study.fit.contrasts.itertuples() if study else ()
+                rows = study.fit.contrasts.itertuples() if study.fit else ()
                 withheld = dict.fromkeys(self.parameters((method,)), (nan, nan, nan))
                 found = {row.quantity: (row.value, row.low, row.high) for row in rows}
                 fits.append({name: found.get(name, none) for name, none in withheld.items()})

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from latentia.inference.population import (
     Quantities,
     fit_population,
 )
+from latentia.inference.population.study import Study
 from latentia.inference.priors import LOG, Prior, Priors
 from latentia.results import Estimate, Labels, group_name, listed
 from latentia.threshold.data.trials import Trials
@@ -31,29 +33,31 @@ _MINOR = "lapse_rate", "guess_rate", "reaction_correlation", "overdispersion"
 
 
 @dataclass(frozen=True, eq=False)
-class Study:
-    """A population fit, with what turns its values into curves where it has them."""
+class ThresholdStudy(Study):
+    """A study, with what turns its values into curves where it has them."""
 
-    fit: PopulationFit
     scale: Parametrisation | None = None
     falling: bool = False
 
     def typical(self, condition: int) -> Posterior:
         """Return the posterior of the typical person in one of `fit.conditions`."""
         assert self.scale is not None
-        values = self.fit.typical_values[condition]
+        values = self.fitted.typical_values[condition]
         return Posterior(self.scale, values.reshape(-1, values.shape[-1]), self.falling)
 
     def sds_between_people(self) -> dict[str, list[float]]:
         """Return `fit.between_sds` of the medians that were estimated, in the user's unit."""
-        sds = self.fit.between_sds * (self.scale.to_users_unit()[1] if self.scale else 1)
-        estimated = set(self.fit.population.dropna(subset="value")["quantity"])
-        named = zip(self.fit.priors, sds.T.tolist(), strict=True)
+        sds = self.fitted.between_sds * (self.scale.to_users_unit()[1] if self.scale else 1)
+        estimated = set(self.fitted.population.dropna(subset="value")["quantity"])
+        named = zip(self.fitted.priors, sds.T.tolist(), strict=True)
         return {name: own for name, own in named if name.endswith("_median") and name in estimated}
 
     def in_users_unit(self, priors: Priors) -> Priors:
         """Convert `fit.priors` or `fit.new_person` from the model's unit."""
         return _converted(priors, *self.scale.to_users_unit()) if self.scale else priors
+
+
+_NO_STUDY = ThresholdStudy(None, "needs a threshold from two people or conditions")
 
 
 def fit_study(
@@ -62,13 +66,13 @@ def fit_study(
     questions: Questions,
     formula: Formula | None,
     seed: int,
-) -> Study | None:
-    """Fit all groups' trials together; None if too few say anything about a threshold."""
+) -> ThresholdStudy:
+    """Fit all groups' trials together, unless too few say anything about a threshold."""
     aside = [_set_aside(fit) for _, fit in groups]
     kept = [group for group, out in zip(groups, aside, strict=True) if not out]
     located = np.array([_may_locate(fit) for _, fit in kept], bool)
     if located.sum() < 2:
-        return None
+        return _NO_STUDY
     labels, fits = zip(*kept, strict=True)
     trials = [fit.trusted for fit in fits]
     pooled = Trials.joined(trials)
@@ -79,7 +83,7 @@ def fit_study(
         withholding.unusable_responses(pooled, known.axis)
         or (overall.rising if known.axis == "duration" else max(overall)) < STRONG
     ):
-        return None
+        return _NO_STUDY
 
     falling = (
         known.axis != "duration"
@@ -103,26 +107,31 @@ def fit_study(
         return questions.draws(Posterior(scale, values, falls[cell]))
 
     offset, factor = scale.to_users_unit()
-    fitted = fit_population(
-        labels,
-        CellLikelihoods(models),
-        _converted(priors, -offset / factor, 1 / factor),
-        formula=formula,
-        quantities=Quantities(draws, questions.positive(known.axis), informative, _MINOR),
-        seed=seed,
-    )
+    notices = []
     if names := [group_name(where) for (where, _), out in zip(groups, aside, strict=True) if out]:
         fault = "rise with" if known.axis == "duration" else "depend on"
-        notice = (
+        notices.append(
             f"The study's model leaves out {listed(names)}: responses do not {fault} the stimulus."
         )
-        fitted = replace(fitted, notices=(*fitted.notices, notice))
-    return Study(fitted, scale, falling)
+
+    def fit() -> PopulationFit:
+        fitted = fit_population(
+            labels,
+            CellLikelihoods(models),
+            _converted(priors, -offset / factor, 1 / factor),
+            formula=formula,
+            quantities=Quantities(draws, questions.positive(known.axis), informative, _MINOR),
+            seed=seed,
+        )
+        return replace(fitted, notices=(*fitted.notices, *notices))
+
+    study = ThresholdStudy.of(len(kept), fit)
+    return replace(study, scale=scale, falling=falling) if study.fit else study
 
 
 def fit_summaries(
     groups: Sequence[tuple[Labels, Mapping[str, Estimate]]], formula: Formula | None, seed: int
-) -> Study | None:
+) -> ThresholdStudy:
     """Fit a study to each group's own estimates, for methods with a constant reaction time.
 
     Their likelihood is an edge, along which the study's chains cannot move, and the estimates are
@@ -130,7 +139,7 @@ def fit_summaries(
     """
     kept = [group for group in groups if group[1]["threshold_median"].value > 0]
     if len(kept) < 2:
-        return None
+        return _NO_STUDY
     lengths = (n for n in kept[0][1] if n.startswith(("threshold", "reaction")))
     names = [name for name in lengths if any(own[name].value > 0 for _, own in kept)]
     rows = np.array([[own[name][1:4] for name in names] for _, own in kept], float)
@@ -140,7 +149,8 @@ def fit_summaries(
     priors = Priors(
         {name: Prior(LOG, float(c), 1.5, 4.0, 0.7) for name, c in zip(names, centres, strict=True)}
     )
-    fitted = fit_population(
+    fit = partial(
+        fit_population,
         [labels for labels, _ in kept],
         NormalLikelihood(value, variances[:, None] * np.eye(len(names))),
         priors,
@@ -150,7 +160,7 @@ def fit_summaries(
         ),
         seed=seed,
     )
-    return Study(fitted)
+    return ThresholdStudy.of(len(kept), fit)
 
 
 def _set_aside(fit: JointFit) -> bool:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Literal, Unpack
 
 from latentia.errors import require, require_choice, require_count, require_seed
 from latentia.inference.parallel import parallel_map
+from latentia.inference.population.study import parse_effects
 from latentia.results import Labels, group_name, listed
 from latentia.tracking.data.reading import read_runs
 from latentia.tracking.data.runs import Runs, aligned
@@ -29,7 +30,6 @@ from latentia.tracking.observers.models import (
 )
 from latentia.tracking.observers.parameters import Restriction
 from latentia.tracking.observers.rules.deterministic import THESIS_GRID
-from latentia.tracking.study import parse_effects
 
 if TYPE_CHECKING:
     from latentia.tables import ReadOptions, Source

@@ -3,24 +3,24 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, ClassVar, Unpack
+from typing import TYPE_CHECKING, Any, ClassVar, Unpack
 
 import numpy as np
 import pandas as pd
 
 from latentia.errors import require, require_choice
 from latentia.inference.population import Formula
-from latentia.results import Labels, Result, long_table
+from latentia.inference.population.study import STUDY_TABLES, Study, covariates_of
+from latentia.results import Labels, Result, for_arviz, long_table
 from latentia.tracking.data.runs import Runs
 from latentia.tracking.fitting import comparison, prediction, summary, tables
 from latentia.tracking.fitting.fitted_model import Case, FittedModel
 from latentia.tracking.fitting.folds import Folds
 from latentia.tracking.fitting.recovery import recovery
 from latentia.tracking.fitting.reliability import reliability
-from latentia.tracking.fitting.study import fit_study
+from latentia.tracking.fitting.study import fit_study, limits
 from latentia.tracking.observers.beliefs.own import BeliefFunction
 from latentia.tracking.observers.models import Model, ModelRecord
-from latentia.tracking.study import STUDY_TABLES, Study, covariates_of
 
 if TYPE_CHECKING:
     from latentia.tables import ReadOptions, Source
@@ -53,6 +53,7 @@ class TrackingFit(Result):
     """
 
     command: ClassVar[str] = "tracking fit"
+    never_saved: ClassVar[tuple[str, ...]] = ("own_beliefs",)
 
     groups: tuple[FittedGroup, ...]
     records: tuple[ModelRecord, ...]
@@ -131,6 +132,26 @@ class TrackingFit(Result):
         ):
             flashes = pd.DataFrame({"outcome": np.asarray(flashes, float)})
         return prediction.predict_new(self, model, flashes, reading)
+
+    def draws(self, model: str | None = None) -> pd.DataFrame:
+        """Return posterior draws of each condition's typical person, by default of the best model.
+
+        A row is a condition, `chain` and `draw`, and a column a parameter. One person's own fit is
+        by maximum likelihood, and has no draws.
+        """
+        draws = self.study(model).draws()
+        for parameter in self.definitions[model or self.models[0]].parameters:
+            if parameter.name in draws:
+                draws[parameter.name] = draws[parameter.name].clip(*limits(parameter))
+        return draws
+
+    def to_arviz(self, model: str | None = None) -> Any:
+        """Return `draws` as an xarray Dataset for ArviZ, with each label as a dimension."""
+        return for_arviz(self.draws(model))
+
+    def worth_keeping(self) -> Mapping[str, Any]:
+        self.study()
+        return {"_studies": self._studies}
 
     @cached_property
     def models(self) -> list[str]:

@@ -16,11 +16,11 @@ from latentia.inference.population import (
     fit_population,
 )
 from latentia.inference.population.likelihoods import Quadratic
+from latentia.inference.population.study import Study
 from latentia.inference.priors import LINEAR, LOG, Prior, Priors
 from latentia.results import Estimate, Labels, long_table
 from latentia.tracking.fitting.fitted_model import Case
 from latentia.tracking.observers.parameters import Parameter
-from latentia.tracking.study import Study
 
 _FINEST = 1e-4  # error, as a share of the range; noiseless data would otherwise have none
 
@@ -91,8 +91,8 @@ def mean_scores(own: pd.DataFrame, conditions: Sequence[Labels]) -> pd.DataFrame
         for name, each in rows.groupby("quantity", sort=False):
             each = each.dropna(subset="value")
             people = each.groupby("subject")["value"].mean() if "subject" in each else each["value"]
-            limits = (0, math.inf) if name.endswith("mse") else (-math.inf, 0)
-            value, low, high = np.clip(mean_interval(people.to_numpy()), *limits)
+            ends = (0, math.inf) if name.endswith("mse") else (-math.inf, 0)
+            value, low, high = np.clip(mean_interval(people.to_numpy()), *ends)
             means.append(Estimate(name, value, low, high, len(people), "a plain mean"))
         groups.append((condition, means))
     return long_table(groups)
@@ -107,7 +107,7 @@ def _population(cases: Sequence[Case], formula: Formula | None, seed: int) -> Po
     def reported(values: Floats, cell: int) -> dict[str, Floats]:
         # The likelihood can stray past a limit, such as a lag of 0, that no person can pass.
         return {
-            p.name: priors[p.name].link.bounded(values[:, i]).clip(*_limits(p))
+            p.name: priors[p.name].link.bounded(values[:, i]).clip(*limits(p))
             for i, p in enumerate(free)
         }
 
@@ -122,7 +122,8 @@ def _population(cases: Sequence[Case], formula: Formula | None, seed: int) -> Po
     )
 
 
-def _limits(parameter: Parameter) -> tuple[float, float]:
+def limits(parameter: Parameter) -> tuple[float, float]:
+    """Return the values that no person can pass."""
     low = parameter.low if parameter.cannot_pass(upper=False) else -math.inf
     return low, parameter.high if parameter.cannot_pass(upper=True) else math.inf
 
@@ -136,7 +137,7 @@ def _errors(parameter: Parameter, row: Estimate) -> Floats:
         return np.full(2, math.inf)
     # Towards a bound that the interval reaches, the likelihood may never fall at all.
     whole_range = parameter.unbounded(parameter.high) - parameter.unbounded(parameter.low)
-    reach = np.where(np.isfinite(_limits(parameter)), errors.max(), whole_range)
+    reach = np.where(np.isfinite(limits(parameter)), errors.max(), whole_range)
     return np.where(cut, reach, errors).clip(min=_FINEST * whole_range)
 
 

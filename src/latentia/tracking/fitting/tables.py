@@ -9,12 +9,12 @@ import pandas as pd
 
 from latentia.arrays import Floats, Integers
 from latentia.errors import require
+from latentia.inference.population.study import conditions_of
 from latentia.tracking.data.reading import RunParts
 from latentia.tracking.fitting.fitted_model import Case
 from latentia.tracking.fitting.regressors import regressors
 from latentia.tracking.fitting.slider_steps import slider_steps
 from latentia.tracking.fitting.study import mean_scores
-from latentia.tracking.study import conditions_of
 
 if TYPE_CHECKING:
     from latentia.tracking.fitting.result import TrackingFit

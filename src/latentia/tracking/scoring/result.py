@@ -3,20 +3,21 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import Any
 
 import pandas as pd
 
 from latentia.arrays import Floats, Integers
 from latentia.errors import require
 from latentia.inference.population import Formula
-from latentia.results import Labels, Result
+from latentia.inference.population.study import STUDY_TABLES, Study, covariates_of
+from latentia.results import Labels, Result, for_arviz
 from latentia.tracking.data.runs import Runs
 from latentia.tracking.scoring import summary, tables
 from latentia.tracking.scoring.ideal_observer import IdealOptions
 from latentia.tracking.scoring.learning_rate import OFFSET, learning_rates
 from latentia.tracking.scoring.study import fit_study
 from latentia.tracking.scoring.survival import usual_horizon
-from latentia.tracking.study import STUDY_TABLES, Study, covariates_of
 
 BREAKDOWNS = ("step_size", "probability", "direction")
 
@@ -127,6 +128,17 @@ class Scores(Result):
         if self.several_subjects and len(self._learning_rates):
             return tables.over_subjects(self, self._learning_rates, OFFSET)
         return self.labelled(self._learning_rates)
+
+    def draws(self) -> pd.DataFrame:
+        """Return posterior draws of each condition's typical person, with a column a measure."""
+        return self.study.draws()
+
+    def to_arviz(self) -> Any:
+        """Return `draws` as an xarray Dataset for ArviZ, with each label as a dimension."""
+        return for_arviz(self.draws())
+
+    def worth_keeping(self) -> Mapping[str, Any]:
+        return {"study": self.study}
 
     def headline(self) -> str:
         return summary.headline(self)

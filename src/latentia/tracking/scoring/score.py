@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from latentia.errors import require_choice, require_count, require_seed
+from latentia.inference.population.study import parse_effects
 from latentia.results import group_name, listed
 from latentia.tables import ReadOptions, Source
 from latentia.tracking.data.reading import RunParts, read_runs
@@ -24,7 +25,6 @@ from latentia.tracking.scoring.step_measures import (
 )
 from latentia.tracking.scoring.tables import own_horizons
 from latentia.tracking.sequences.problems import START
-from latentia.tracking.study import parse_effects
 
 _FEWEST_TO_DRIFT = 20  # steps; fewer could be a hand-made example
 _DRIFTING = 0.9  # the share of steps that last one flash

@@ -13,10 +13,10 @@ from latentia.arrays import Floats, Mask
 from latentia.inference.intervals import Z95
 from latentia.inference.population import Formula, PopulationFit, Quantities, fit_population
 from latentia.inference.population.likelihoods import Quadratic
+from latentia.inference.population.study import Study
 from latentia.inference.priors import LINEAR, LOG, LOGIT, Prior, Priors
 from latentia.results import Labels
 from latentia.tracking.scoring.step_measures import SHARES
-from latentia.tracking.study import Study
 
 _WAIT = Prior(LOG, math.log(8), 1.5, between=0.5)
 _SHARE = Prior(LOGIT, -1.5, 2.5, between=0.8)

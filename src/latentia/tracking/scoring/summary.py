@@ -55,7 +55,7 @@ def _typical(scores: "Scores") -> pd.Series:
 
 def overview(scores: "Scores") -> Sequence[tuple[str, pd.DataFrame]]:
     """Return each group's scores, then the study's tables and the learning rate."""
-    of_study = scores.study.fit.overview() if scores.study.fit else []
+    of_study = scores.study.overview()
     return [*own_tables(scores), *of_study, *_learning(scores)]
 
 

@@ -1,21 +1,23 @@
-"""What fits and scores share of a study: its formula, its population model, and its tables."""
+"""A study's population model where it has one, and its tables either way."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
-from latentia.errors import LimitError
-from latentia.inference.population import Formula, PopulationFit
+from latentia.errors import LimitError, require
 from latentia.inference.population.fixed_effects import FixedEffects
+from latentia.inference.population.formula import Formula
+from latentia.inference.population.result import PopulationFit
 from latentia.results import Estimate, Labels, long_table
-from latentia.tables import ReadOptions
 
 STUDY_TABLES = ("people", "population", "contrasts", "effects")
 
 
-def parse_effects(effects: str | None, reading: ReadOptions) -> Formula | None:
-    """Read a formula, and add its columns to those that the reader splits by."""
+def parse_effects(effects: str | None, reading: Any) -> Formula | None:
+    """Read a formula, and add its columns to `by` among the reader's options."""
     if effects is None:
         return None
     formula = Formula.parse(effects)
@@ -42,7 +44,7 @@ class Study:
     reason: str = ""
 
     @classmethod
-    def of(cls, groups: int, fit: Callable[[], PopulationFit]) -> "Study":
+    def of(cls, groups: int, fit: Callable[[], PopulationFit]) -> Self:
         """Fit the model, if this many groups with estimates allow it."""
         if groups < 2:
             return cls(None, "needs estimates from two groups or more")
@@ -50,6 +52,19 @@ class Study:
             return cls(fit())
         except LimitError as error:  # each group's own results still stand
             return cls(None, str(error))
+
+    @property
+    def has_values(self) -> bool:
+        """Whether there is a model, and its values are not all withheld."""
+        return self.fit is not None and bool(self.fit.population["value"].notna().any())
+
+    @property
+    def fitted(self) -> PopulationFit:
+        """The model, for what cannot do without one."""
+        reason = self.reason or "its values are withheld"
+        require(self.has_values, f"This needs the study's model, and there is none: {reason}.")
+        assert self.fit is not None
+        return self.fit
 
     @property
     def notices(self) -> tuple[str, ...]:
@@ -67,10 +82,32 @@ class Study:
         rows = [Estimate(quantity, note=self.reason) for quantity in own["quantity"].unique()]
         return long_table((condition, rows) for condition in conditions)
 
-    def effects_in_words(self, words: dict[str, str]) -> str:
+    def overview(self) -> list[tuple[str, pd.DataFrame]]:
+        """Return the titled tables that people see."""
+        return self.fit.overview() if self.fit else []
+
+    def effects_in_words(self, words: Mapping[str, str]) -> str:
         """State the effects on the quantities that `words` names, if the study has any."""
         known = self.fit is not None and self.fit.effects["value"].notna().any()
         return self.fit.headline(words) if self.fit and known else ""
+
+    def draws(self) -> pd.DataFrame:
+        """Return draws of each condition's typical person, with a column for each parameter."""
+        fit, parts = self.fitted, []
+        for condition, values in zip(fit.conditions, fit.typical_values, strict=True):
+            chain, draw = np.indices(values.shape[:2]).reshape(2, -1)
+            named = zip(fit.priors.items(), values.reshape(len(chain), -1).T, strict=True)
+            columns = {name: prior.link.bounded(own) for (name, prior), own in named}
+            parts.append(pd.DataFrame({**condition, "chain": chain, "draw": draw, **columns}))
+        return without_withheld(pd.concat(parts, ignore_index=True), fit.population)
+
+
+def without_withheld(draws: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
+    """Empty the draws of each quantity that has no value in this long table."""
+    keys = list(draws.columns[: draws.columns.get_loc("chain")])
+    for _, row in table[table["value"].isna() & table["quantity"].isin(draws)].iterrows():
+        draws.loc[(draws[keys] == row[keys]).all(axis=1), row["quantity"]] = np.nan
+    return draws
 
 
 def _within_study(own: pd.DataFrame, people: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
