@@ -15,6 +15,7 @@ classdef LatentiaClient < handle
             end
             builder = javaObject('java.lang.ProcessBuilder', words);
             builder.directory(javaObject('java.io.File', pwd));
+            builder.environment().remove('LD_LIBRARY_PATH');  % MATLAB's would mislead Python
             builder.redirectErrorStream(true);
             self.process = builder.start();
             self.trials = javaObject('java.io.PrintStream', self.process.getOutputStream(), true);

@@ -1,27 +1,20 @@
-"""Latentia's adaptive design inside a PsychoPy script.
+"""An adaptive session of durations in PsychoPy. Put latentia_client.py beside this file.
 
-Install both packages in one environment and run: python psychopy_threshold.py TRIALS.csv
-Running it again with the same file resumes the session. Analyse the file with
-`latentia threshold fit TRIALS.csv`.
+Run it with the file for the trials: psychopy_threshold.py TRIALS.csv
+Space says yes and Escape stops. Running it again with the same file resumes the session.
 """
 
-import csv
 import random
 import sys
-from pathlib import Path
 
 import numpy as np
+from latentia_client import Client
 from psychopy import core, visual
 from psychopy.hardware.keyboard import Keyboard
 
-from latentia.threshold import Design
-
-SHORTEST, LONGEST, MOST_TRIALS = 0.1, 4.0, 240  # seconds, seconds, trials
+PROGRAM = "latentia"  # or its full path, as `where latentia` or `which latentia` prints it
+SHORTEST, LONGEST, MOST_TRIALS = 0.1, 4.0, 240  # seconds, seconds, trials in one sitting
 RESPONSE_WINDOW = LONGEST + 1.5
-
-path = Path(sys.argv[1])
-if not path.exists():
-    path.write_text("duration,response,time,window\n")
 
 window = visual.Window(fullscr=True, units="height")
 keyboard = Keyboard()
@@ -32,8 +25,12 @@ noise = np.random.default_rng()
 frame_rate = window.getActualFrameRate()
 if frame_rate is None:
     sys.exit("The display's frame rate is unsteady. Close other programs and try again.")
-design = Design(SHORTEST, LONGEST, frame_rate=frame_rate, catch_rate=0.05, precision=0.1)
-design.resume(path)
+design = Client(
+    sys.argv[1],
+    *("--shortest", SHORTEST, "--longest", LONGEST, "--frame-rate", frame_rate),
+    *("--window", RESPONSE_WINDOW, "--catch-rate", 0.05, "--precision", 0.1),
+    program=PROGRAM,
+)
 
 
 def show(contrast):
@@ -63,15 +60,14 @@ def present(duration):
     return shown, press
 
 
-while len(design) < MOST_TRIALS and not design.finished:
-    shown, press = present(design.next_duration())
+for _ in range(MOST_TRIALS):
+    if design.next is None:
+        break
+    shown, press = present(design.next)
     if press and press.name == "escape":
         break
-    time = press.rt if press else None
-    design.record(shown, press is not None, time, RESPONSE_WINDOW)
-    with path.open("a", newline="") as file:
-        csv.writer(file).writerow([shown, int(press is not None), time, RESPONSE_WINDOW])
+    design.record(shown, press is not None, press.rt if press else None)
 
+design.close()
 window.close()
-print(design.estimate()["threshold_median"], design.advice())
 core.quit()
