@@ -5,14 +5,18 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from latentia.tracking.fitting.fit import fit
+    from latentia.tracking.fitting.result import TrackingFit
     from latentia.tracking.linear_theory.theory import theory
     from latentia.tracking.observers.simulation import simulate
+    from latentia.tracking.scoring.result import Scores
     from latentia.tracking.scoring.score import score
     from latentia.tracking.sequences.generation import generate
 
-__all__ = ["fit", "generate", "score", "simulate", "theory"]
+__all__ = ["Scores", "TrackingFit", "fit", "generate", "score", "simulate", "theory"]
 
 _HOMES = {
+    "Scores": "scoring.result",
+    "TrackingFit": "fitting.result",
     "fit": "fitting.fit",
     "generate": "sequences.generation",
     "score": "scoring.score",

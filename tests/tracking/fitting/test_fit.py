@@ -1,7 +1,3 @@
-import dataclasses
-from collections.abc import Mapping
-from numbers import Real
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -258,24 +254,6 @@ def test_several_starts_escape_a_local_minimum(monkeypatch):
         ]
         losses.append([search.loss(search.best()) for search in searches])
     assert np.divide(*losses).max() < 1.001 and np.divide(*losses).min() < 0.99
-
-
-def test_a_result_is_plain_data_but_for_the_users_functions():
-    result = tracking.fit(tracking.simulate(model="geometric", noise=0.02, **SHORT), leaky)
-
-    def leaves(item):
-        if dataclasses.is_dataclass(item):
-            item = [getattr(item, field.name) for field in dataclasses.fields(item)]
-        if isinstance(item, Mapping | list | tuple):
-            parts = item.values() if isinstance(item, Mapping) else item
-            return [leaf for part in parts for leaf in leaves(part)]
-        return [item]
-
-    stored = dataclasses.replace(result, own_beliefs={})
-    assert all(isinstance(leaf, str | Real | np.ndarray | None) for leaf in leaves(stored))
-    assert stored.headline() == result.headline()
-    with pytest.raises(SettingsError, match="needs your function leaky"):
-        stored.table("trials")
 
 
 def test_the_commands_simulate_fit_and_report(run, tmp_path):

@@ -76,6 +76,11 @@ class Case(NamedTuple):
         chosen = self.values if values is None else tuple(np.asarray(values).tolist())
         return self.model.predict(self.folds.flashes, chosen, self.folds.slider(), self.seed)
 
+    def is_reproduced(self) -> bool:
+        """Tell whether running the model again gives the error that the fit found."""
+        mse = np.nanmean((self.run_free() - self.folds.target) ** 2)
+        return math.isclose(mse, self.fit.estimates["mse"].value, rel_tol=1e-6, abs_tol=1e-12)
+
     def prediction(self) -> Floats:
         """Return the expected response; after cross-validation, from values that never saw it."""
         if self.fit.fold_values is None:

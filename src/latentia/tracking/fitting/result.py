@@ -1,8 +1,9 @@
 """The result of `tracking.fit`."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from numbers import Real
 from typing import TYPE_CHECKING, Any, ClassVar, Unpack
 
 import numpy as np
@@ -19,7 +20,7 @@ from latentia.tracking.fitting.folds import Folds
 from latentia.tracking.fitting.recovery import recovery
 from latentia.tracking.fitting.reliability import reliability
 from latentia.tracking.fitting.study import fit_study, limits
-from latentia.tracking.observers.beliefs.own import BeliefFunction
+from latentia.tracking.observers.beliefs.own import BeliefFunction, own_belief
 from latentia.tracking.observers.models import Model, ModelRecord
 
 if TYPE_CHECKING:
@@ -39,25 +40,17 @@ class FittedGroup:
 class TrackingFit(Result):
     """Observer models fitted to each group.
 
-    Attributes
-    ----------
-    groups
-        Each group's data and fits.
-    records
-        Each model as names and numbers, in the order in which they were given.
-    formula
-        The effects of the study; by default its conditions, fully crossed.
-    own_beliefs
-        The user's functions, by name. They are the only part that is not plain data, and only what
-        runs such a model again needs them.
+    Its tables are `estimates` (the default), `people`, `population`, `contrasts`, `effects`,
+    `reliability`, `trials`, `predictions`, `ties`, `errors` and `steps`. Several models add
+    `comparison`, `winners` and `recovery`.
     """
 
     command: ClassVar[str] = "tracking fit"
     never_saved: ClassVar[tuple[str, ...]] = ("own_beliefs",)
 
     groups: tuple[FittedGroup, ...]
-    records: tuple[ModelRecord, ...]
-    formula: Formula | None = None
+    records: tuple[ModelRecord, ...]  # in the order in which the models were given
+    formula: Formula | None = None  # by default the conditions, fully crossed
     own_beliefs: Mapping[str, BeliefFunction] = field(default_factory=dict)
 
     def tables(self) -> Mapping[str, Callable[[], pd.DataFrame]]:
@@ -87,8 +80,7 @@ class TrackingFit(Result):
 
     def study(self, model: str | None = None) -> Study:
         """Return the population model of one observer model, by default the best."""
-        name = self.models[0] if model is None else model
-        require_choice("fitted model", name, self.models)
+        name = self._chosen(model)
         if name not in self._studies:
             self._studies[name] = fit_study(self.fitted(name), self.formula, self.seed or 0)
         return self._studies[name]
@@ -122,25 +114,28 @@ class TrackingFit(Result):
         `low` and `high` show the uncertainty of the parameters, not the scatter of single
         responses. Groups that the model does not describe are left out.
         """
-        model = self.models[0] if model is None else model
-        require_choice("fitted model", model, self.models)
+        model = self._chosen(model)
         if flashes is None:
             require(not reading, "Reading options apply to new flashes. Give those too.")
             return prediction.predict_fitted(self, model)
         if isinstance(flashes, list | tuple | np.ndarray | pd.Series) and all(
-            np.isscalar(each) and not isinstance(each, str) for each in flashes
+            each is None or each is pd.NA or isinstance(each, Real | np.bool_) for each in flashes
         ):
-            flashes = pd.DataFrame({"outcome": np.asarray(flashes, float)})
+            require(len(flashes), "Give one outcome or more.")
+            # A row with nothing but a missing outcome would be left out as blank.
+            outcomes = pd.array(list(flashes), "Float64")
+            flashes = pd.DataFrame({"outcome": outcomes, "estimate": 0.5})
         return prediction.predict_new(self, model, flashes, reading)
 
     def draws(self, model: str | None = None) -> pd.DataFrame:
         """Return posterior draws of each condition's typical person, by default of the best model.
 
-        A row is a condition, `chain` and `draw`, and a column a parameter. One person's own fit is
-        by maximum likelihood, and has no draws.
+        A row is a condition, `chain` and `draw`, and a column a parameter. `model` names one of
+        the fitted models. The draws come from the study's model, so they need two groups or more;
+        a person's own fit is by least squares or maximum likelihood, and has none.
         """
         draws = self.study(model).draws()
-        for parameter in self.definitions[model or self.models[0]].parameters:
+        for parameter in self.definitions[self._chosen(model)].parameters:
             if parameter.name in draws:
                 draws[parameter.name] = draws[parameter.name].clip(*limits(parameter))
         return draws
@@ -149,9 +144,28 @@ class TrackingFit(Result):
         """Return `draws` as an xarray Dataset for ArviZ, with each label as a dimension."""
         return for_arviz(self.draws(model))
 
+    def with_beliefs(self, *functions: BeliefFunction) -> "TrackingFit":
+        """Return a loaded fit with your own belief functions, which a saved file never holds.
+
+        Estimates, the study's tables and the comparison need none. Predictions, regressors and
+        the report run the model again. A function that has changed since the fit is refused.
+        """
+        given = {own_belief(function).name: function for function in functions}
+        for name in given:
+            require_choice("belief", name, {r.belief for r in self.records if not r.built_in})
+        whole = replace(self, own_beliefs={**self.own_beliefs, **given})
+        for case in whole.fitted(*(r.name for r in self.records if r.belief in given)):
+            require(
+                case.is_reproduced(),
+                f"The function {case.model.belief.name} is not the one that was fitted: it gives "
+                "other beliefs. Give the original, or fit again.",
+            )
+        vars(whole).update(self._computed())
+        return whole
+
     def worth_keeping(self) -> Mapping[str, Any]:
         self.study()
-        return {"_studies": self._studies}
+        return self._computed()
 
     @cached_property
     def models(self) -> list[str]:
@@ -224,6 +238,15 @@ class TrackingFit(Result):
     @cached_property
     def _reliabilities(self) -> dict[str, pd.DataFrame]:
         return {}
+
+    def _computed(self) -> dict[str, Any]:
+        slow = ("_studies", "_reliabilities", "_recovery")
+        return {name: vars(self)[name].copy() for name in slow if name in vars(self)}
+
+    def _chosen(self, model: str | None) -> str:
+        name = self.models[0] if model is None else model
+        require_choice("fitted model", name, self.models)
+        return name
 
     def _compared(self) -> list[dict[str, Case]]:
         require(

@@ -135,19 +135,23 @@ class ModelRecord:
     def model(self, own_beliefs: Mapping[str, BeliefFunction]) -> Model:
         """Make the model again. One whose function is absent is refused only when it is run."""
         rule = RULES[self.rule]
+        own = self.parameters[: len(self.parameters) - len(rule.parameters) - bool(rule.lag)]
         if self.built_in:
             belief = BELIEFS[self.belief]
         elif self.belief in own_beliefs:
-            belief = own_belief(own_beliefs[self.belief])
+            belief, names = own_belief(own_beliefs[self.belief]), [p.name for p in own]
+            require(
+                [p.name for p in belief.parameters] == names,
+                f"The function {self.belief} was fitted with the parameters {names}. Give it.",
+            )
         else:
-            count = len(self.parameters) - len(rule.parameters) - bool(rule.lag)
-            belief = Belief(self.belief, self._refuse, self.parameters[:count])
+            belief = Belief(self.belief, self._refuse, own)
         return Model(self.name, belief, rule, self.parameters)
 
     def _refuse(self, *arguments: object) -> Floats:
         raise SettingsError(
             f"This needs your function {self.belief}, which is not stored with a result. Give it "
-            f"back with dataclasses.replace(fit, own_beliefs={{{self.belief!r}: {self.belief}}})."
+            f"back with fit = fit.with_beliefs({self.belief})."
         )
 
 

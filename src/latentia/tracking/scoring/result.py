@@ -24,29 +24,20 @@ BREAKDOWNS = ("step_size", "probability", "direction")
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class Scores(Result):
-    """The result of `score`.
+    """Each group's scores, and the study's population model, which is fitted on first use.
 
-    Attributes
-    ----------
-    groups
-        Each group's labels and runs.
-    steps
-        The rows of `measure_steps`, with the number of their `group` and, within it, `person`.
-    drifting
-        The groups whose probability has no steps.
-    ideal_options
-        What the user said of the ideal observer.
-    formula
-        The effects of the study; by default its conditions, fully crossed.
+    Its tables are `measures` (the default), `people`, `population`, `contrasts`, `effects`,
+    `efficiency`, `survival`, `step_size`, `probability`, `direction`, `learning_rate`, `steps` and
+    `flashes`.
     """
 
     command = "tracking score"
 
     groups: tuple[tuple[Labels, Runs], ...]
-    steps: pd.DataFrame
-    drifting: tuple[int, ...]
+    steps: pd.DataFrame  # of `measure_steps`, with the number of each `group` and `person` in it
+    drifting: tuple[int, ...]  # the groups whose probability has no steps
     ideal_options: IdealOptions
-    formula: Formula | None = None
+    formula: Formula | None = None  # by default the conditions, fully crossed
 
     def tables(self) -> Mapping[str, Callable[[], pd.DataFrame]]:
         return {
@@ -130,7 +121,10 @@ class Scores(Result):
         return self.labelled(self._learning_rates)
 
     def draws(self) -> pd.DataFrame:
-        """Return posterior draws of each condition's typical person, with a column a measure."""
+        """Return posterior draws of each condition's typical person, with a column a measure.
+
+        The draws come from the study's model, so they need two groups or more.
+        """
         return self.study.draws()
 
     def to_arviz(self) -> Any:

@@ -87,7 +87,8 @@ def score(
     require_choice("average", average, ["steps", "flashes"])
     if horizon is not None:
         require_count("horizon", horizon)
-    ideal_options = IdealOptions(ideal, levels, lengths, largest_step, hazard, limits, grid)
+    known = (np.asarray(v).tolist() for v in (levels, lengths, largest_step, hazard, limits, grid))
+    ideal_options = IdealOptions(ideal, *known)  # in Python's own numbers, which can be saved
     require_seed(seed)
     formula = parse_effects(effects, reading)
     data = read_runs(source, need=("outcome", "estimate", "probability"), **reading)
