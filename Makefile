@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint site
 
 demo: .venv/has-package
 	$(BIN)/latentia demo --out demo
@@ -14,6 +14,10 @@ lint: .venv/has-tools
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+site: .venv/has-tools
+	rm -rf site
+	$(BIN)/sphinx-build -q --fail-on-warning -c docs -d .site_cache -E . site
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
