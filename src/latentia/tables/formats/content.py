@@ -15,7 +15,7 @@ from typing import IO, Any
 from latentia.errors import DataError
 from latentia.tables import limits
 
-_CODECS = ["utf_8", "utf_16", "cp1252"]  # strictest first: most bytes are valid in the last
+_CODECS = ["utf_8", "utf_16", "cp1252"]
 _PACKINGS: dict[str, tuple[bytes, Callable[..., Any]]] = {
     "gzip": (rb"\x1f\x8b", gzip.open),
     "bzip2": (rb"BZh\d1AY", bz2.open),
@@ -73,9 +73,10 @@ def encoding_of(data: bytes, name: str) -> str:
     """Return the codec that reads `data` as text."""
     from charset_normalizer import from_bytes
 
-    # Tables look like noise, so the score for noise must neither reject nor rank a codec.
-    matches = from_bytes(data, cp_isolation=_CODECS, threshold=10, preemptive_behaviour=False)
-    possible = [codec for match in matches for codec in match.could_be_from_charset]
-    if not possible:
+    # Tables look like noise, which would reject or misrank a codec, so one byte is scored for it.
+    match = from_bytes(
+        data, steps=1, chunk_size=1, threshold=10, cp_isolation=_CODECS, preemptive_behaviour=False
+    ).best()
+    if match is None:
         raise DataError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
-    return min(possible, key=_CODECS.index).replace("utf_8", "utf_8_sig")
+    return match.encoding.replace("utf_8", "utf_8_sig")
