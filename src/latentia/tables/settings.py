@@ -20,7 +20,7 @@ def load_settings(path: FilePath, model: type[_Model]) -> _Model:
     """Read a TOML file into `model`. A key that it lacks is refused with the nearest valid one."""
     name = str(path)
     data = read_bytes(Path(path), name, limits.SETTINGS_BYTES)
-    limits.SETTINGS_BYTES.check(len(data), name)
+    limits.SETTINGS_BYTES.check(len(data), name)  # again, since it may have been unpacked
     try:
         lines = data.decode(encoding_of(data, name)).replace("\r\n", "\n").replace("\r", "\n")
         document = tomllib.loads(lines)

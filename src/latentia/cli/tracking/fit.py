@@ -38,23 +38,29 @@ def configure(parser: ArgumentParser) -> None:
         choices=["estimate", "choice", "probability"],
         help="the column to fit; default: the slider or the choices, whichever the data have",
     )
-    add(
-        "--estimate-timing",
-        choices=["after", "before"],
-        help="whether the slider was recorded after (default) or before its row's outcome",
-    )
     add("--recovery", type=int, metavar="N", help="people simulated from each compared model")
     add("--seed", type=int, help="default: 0")
-    add(
-        "--effects", metavar="FORMULA", help='such as "light * group + age"; default: --by, crossed'
-    )
-    add_reading_options(parser, "tracking")
+    add_study_options(parser)
     add_output_options(
         parser,
         "people, population, contrasts, effects, reliability, trials, predictions, ties, errors, "
         "steps, comparison, winners, recovery",
     )
     parser.set_defaults(handler=_fit)
+
+
+def add_study_options(parser: ArgumentParser) -> None:
+    """Add the options that `fit` and `score` share."""
+    add = parser.add_argument
+    add(
+        "--estimate-timing",
+        choices=["after", "before"],
+        help="whether the slider was recorded after (default) or before its row's outcome",
+    )
+    add(
+        "--effects", metavar="FORMULA", help='such as "light * group + age"; default: --by, crossed'
+    )
+    add_reading_options(parser, "tracking")
 
 
 def add_parameter_option(parser: ArgumentParser, summary: str) -> None:

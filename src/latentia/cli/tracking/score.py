@@ -5,7 +5,7 @@ from typing import Any
 
 from latentia import tracking
 from latentia.cli.output import add_output_options, present
-from latentia.cli.reading import add_reading_options
+from latentia.cli.tracking.fit import add_study_options
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -23,16 +23,8 @@ def configure(parser: ArgumentParser) -> None:
         metavar="N",
         help="longest wait in Kaplan-Meier means; default: the steps' upper quartile of length",
     )
-    add(
-        "--estimate-timing",
-        choices=["after", "before"],
-        help="whether the slider was recorded after (default) or before its row's outcome",
-    )
-    add(
-        "--effects", metavar="FORMULA", help='such as "light * group + age"; default: --by, crossed'
-    )
     add("--seed", type=int, help="of the study's model; default: 0")
-    add_reading_options(parser, "tracking")
+    add_study_options(parser)
 
     add = parser.add_argument_group("the ideal observer, for efficiency").add_argument
     add(

@@ -43,6 +43,11 @@ class Runs:
     choice: Floats | None = field(default=None, kw_only=True)
     trial: Floats | None = field(default=None, kw_only=True)
 
+    @property
+    def run(self) -> Integers:
+        """For each flash, the index of its run."""
+        return np.repeat(np.arange(len(self.labels)), np.diff(self.bounds))
+
 
 def aligned(runs: Runs, estimate_timing: str) -> Runs:
     """Return runs whose estimates follow their row's outcome, given when they were recorded."""

@@ -42,7 +42,7 @@ class Folds:
         """Make each session a fold, or else cut the only session into blocks in time."""
         target = getattr(runs, response)
         known = ~np.isnan(target)
-        session = np.repeat(runs.session, np.diff(runs.bounds))[known]
+        session = runs.session[runs.run][known]
         sessions, index = np.unique(session, return_inverse=True)
         by_session = len(sessions) > 1
         fold = np.full(len(target), NO_FOLD, np.int64)

@@ -116,13 +116,12 @@ def trials(fit: "TrackingFit") -> pd.DataFrame:
 def flash_rows(case: Case, target: str, series: Mapping[str, Floats]) -> pd.DataFrame:
     """Return a row for each flash: where it stands, its outcome and response, and the series."""
     runs = case.runs
-    lengths = np.diff(runs.bounds)
     places = pd.DataFrame([{**case.labels, **run} for run in runs.labels])
     columns: dict[str, Floats | Integers] = {"flash": case.folds.flashes.numbers()}
     if runs.trial is not None:
         columns["trial"] = runs.trial if (runs.trial % 1).any() else runs.trial.astype(np.int64)
     columns |= {"outcome": runs.outcome, target: case.folds.target}
-    return places.loc[places.index.repeat(lengths)].assign(**columns, **series)
+    return places.iloc[runs.run].assign(**columns, **series)
 
 
 def stacked(fit: "TrackingFit", parts: Sequence[pd.DataFrame]) -> pd.DataFrame:

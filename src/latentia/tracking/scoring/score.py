@@ -155,8 +155,7 @@ def _prepared(runs: Runs, estimate_timing: str) -> Runs:
     slider = aligned(replace(runs, estimate=whole_slider(runs)), estimate_timing).estimate
     known = pd.Series(runs.probability)
     if known.hasnans:
-        run = np.repeat(np.arange(len(runs.labels)), np.diff(runs.bounds))
-        filled = known.groupby(run).ffill().groupby(run).bfill().fillna(START)
+        filled = known.groupby(runs.run).ffill().groupby(runs.run).bfill().fillna(START)
         runs = replace(runs, probability=filled.to_numpy())
         slider = np.where(known.isna(), np.nan, slider)
     if isinstance(runs, RunParts):

@@ -151,7 +151,7 @@ def flashes(scores: "Scores") -> pd.DataFrame:
     """Return every flash with the ideal observer's estimate."""
     parts = []
     for group, ((_, runs), (ideal, _)) in enumerate(zip(scores.groups, scores.ideal, strict=True)):
-        run = np.repeat(np.arange(len(runs.labels)), np.diff(runs.bounds))
+        run = runs.run
         columns = {
             "group": group,
             "run": run,
