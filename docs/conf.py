@@ -16,6 +16,7 @@ project = "Latentia"
 release = __version__
 root_doc = "README"
 include_patterns = ["README.md", "CHANGELOG.md", "docs/*.md"]
+exclude_patterns = [".*", "site"]  # not even searched
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 
 myst_heading_anchors = 4
