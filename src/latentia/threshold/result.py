@@ -114,11 +114,11 @@ class ThresholdFit(Result):
 
     def population_prior(self) -> Priors:
         """Return what this study predicts of a new person, as a `prior` for a design or a fit."""
-        study = self._curves_of_study()
         require(
             len({group.labels.get("subject") for group in self.groups}) > 2,
             "A prior from a pilot needs three people or more, to show how people differ.",
         )
+        study = self._curves_of_study()
         return study.in_users_unit(study.fitted.new_person)
 
     def predict(

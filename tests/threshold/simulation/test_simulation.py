@@ -2,7 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from latentia.threshold import Design
 from latentia.threshold.model.families import Distribution
+from latentia.threshold.simulation.responses import Person
+from latentia.threshold.simulation.sessions import DesignSettings, run_trials
 from latentia.threshold.simulation.table import simulate
 
 
@@ -83,3 +86,50 @@ def test_bad_options_get_one_message(run, words, message):
     finished = run("threshold", "simulate", *words.split())
     assert (finished.status, finished.out) == (2, "")
     assert message in finished.err
+
+
+def test_two_conditions_differ_as_asked():
+    sizes = {"difference": 0.2, "between_sd": 0.3, "effect_sd": 0.1, "reaction_difference": -0.1}
+    people = simulate(subjects=1500, trials=1, **sizes).set_index(
+        ["condition", "subject"]
+    )
+    first, second = (np.log(people.true_threshold_median[name]) for name in "ab")
+    assert (second - first).agg(["mean", "std"]).tolist() == pytest.approx(
+        [np.log(1.2), 0.1], abs=0.008
+    )
+    assert first.cov(second) == pytest.approx(0.3**2, rel=0.1)
+    assert people.true_reaction_median["b"].to_numpy() == pytest.approx(0.9)
+
+
+def test_a_diffusion_whose_noise_runs_on_matches_a_random_walk():
+    options = {"family": "inverse-gaussian", "threshold_median": 1, "threshold_sd": 0.5}
+    trials = simulate(**options, durations=[0.7], noise_persistence=0.3, trials=20000)
+    threshold_of = Distribution("inverse-gaussian", 1, 0.5)
+    bound, step = threshold_of.distance_to_bound(), 0.001
+    drift = bound / threshold_of.draw(np.random.default_rng(0), 10**5).mean()
+    moves = np.random.default_rng(0).normal(0, step**0.5, (6000, 1000))
+    moves[:, :700] += drift * step
+    # A walk in steps misses crossings between them, as if the bound were this much further.
+    crossed = moves.cumsum(axis=1).max(axis=1) > bound - 0.5826 * step**0.5
+    assert trials.response.mean() == pytest.approx(crossed.mean(), abs=0.02)
+
+
+def test_an_offset_that_is_a_cue_is_answered_a_reaction_time_later():
+    trials = simulate(durations=[0.1], offset_cue=0.3, reaction="constant", trials=4000)
+    assert trials.response.mean() == pytest.approx(0.3, abs=0.025)
+    assert trials.time.dropna().to_numpy() == pytest.approx(1.1)
+
+
+@pytest.mark.parametrize("goal", ["threshold", "reaction"])
+def test_a_simulated_session_is_what_a_live_design_would_show(goal):
+    person = Person(Distribution("gamma", 2, 0.6), 1, 0.2)
+    settings = DesignSettings(design=goal, shortest=0.1, longest=8, window=3.2)
+    trials, rng = (
+        run_trials(person, settings, 40, np.random.default_rng(0)),
+        np.random.default_rng(0),
+    )
+    person.draw(rng, 40)
+    live = Design(0.1, 8, goal=goal, seed=int(rng.integers(2**31)))
+    for duration, yes, time in zip(trials.stimulus, trials.yes, trials.time, strict=True):
+        assert live.next_duration() == duration
+        live.record(duration, yes, time, window=3.2)
