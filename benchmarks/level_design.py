@@ -61,10 +61,12 @@ def after_a_pilot(seed):
     ]
 
 
-def quest_plus():
+def quest_plus_session(observer, count):
+    """Return the error of the median after each of `COUNTS` trials."""
     import questplus
 
-    return questplus.QuestPlusWeibull(
+    rows = []
+    design = questplus.QuestPlusWeibull(
         intensities=np.arange(-40.0, 1),
         thresholds=np.arange(-40.0, 1),
         slopes=np.arange(2.0, 6),
@@ -73,17 +75,13 @@ def quest_plus():
         responses=["yes", "no"],
         stim_scale="dB",
     )
-
-
-def peer(seed):
-    observer, design, rows = Observer(seed), quest_plus(), []
-    for count in range(1, max(COUNTS) + 1):
+    for done in range(1, count + 1):
         level = design.next_intensity
         design.update(intensity=level, response="yes" if observer.correct(level) else "no")
-        if count in COUNTS:
+        if done in COUNTS:
             found = design.param_estimate
             error = median_of(found["threshold"], found["slope"]) - observer.median
-            rows.append({"trials": count, "error": error, "covered": np.nan})
+            rows.append({"trials": done, "error": error, "covered": np.nan})
     return rows
 
 
@@ -93,8 +91,9 @@ def main():
         "default": (lambda seed: ours(Observer(seed), COUNTS), 1),
         "without a pilot": (lambda seed: ours(Observer(seed, True), (60,)), 1),
         "after a pilot": (after_a_pilot, 20),
-        **({"QUEST+": (peer, 1)} if find_spec("questplus") else {}),
     }
+    if find_spec("questplus"):
+        cases["QUEST+"] = lambda seed: quest_plus_session(Observer(seed), max(COUNTS)), 1
     for name, (repeat, each) in chosen(cases, given).items():
         summary = (
             repeated(repeat, name, given, given.repeats // each)

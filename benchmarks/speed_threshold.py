@@ -8,6 +8,7 @@ from functools import partial
 
 import numpy as np
 from commands import command
+from level_design import Observer, quest_plus_session, session
 
 from latentia import reports, threshold
 
@@ -24,6 +25,11 @@ def fit(duration, response):
         stimulus_range=np.log([0.2, 10]).tolist(),
     )
     return np.exp(result.confidence_intervals["threshold"]["0.95"])
+
+def fit_two_choice(level, response):
+    data = np.c_[level, response, np.ones(len(response))]
+    settings = {"experiment_type": "2AFC", "sigmoid": "weibull", "fixed_parameters": {"eta": 0.0}}
+    return psignifit.psignifit(data, stimulus_range=[-40, 0], **settings).confidence_intervals
 """
 STEPS = 320
 
@@ -56,6 +62,20 @@ def psi_steps(psi, needed):
         psi.update(int(limit < psi.nextIntensity))
 
 
+def stream_waits(path, options, needed):
+    """Return how long each reply of `next --stream` took, with 20 ms between trials."""
+    line, waits = command("threshold", "next", path, "--stream", *options).args[0], []
+    with subprocess.Popen(line, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as rig:
+        shown = float(rig.stdout.readline())
+        for limit, delay in needed:
+            time.sleep(0.02)
+            start = time.perf_counter()
+            print(shown, int(limit < shown), limit + delay, file=rig.stdin, flush=True)
+            shown = float(rig.stdout.readline())
+            waits.append(time.perf_counter() - start)
+    return waits
+
+
 def jobs(seed, folder, data):
     """Yield (name, ours, peer, target ratio)."""
     from psychopy.contrib.psi import PsiObject
@@ -71,9 +91,9 @@ def jobs(seed, folder, data):
     one, path = people(trials=320), folder / "threshold-one.csv"
     one.to_csv(path, index=False)
     fit = partial(peer["fit"], one.duration, one.response)
-    yield "fit with times / psignifit", lambda: threshold.fit(one).table(), fit, 10
+    yield "fit with times / psignifit", lambda: threshold.fit(one).table(), fit, 20
     untimed = one.drop(columns="time")
-    yield "fit without times / psignifit", lambda: threshold.fit(untimed).table(), fit, 50
+    yield "fit without times / psignifit", lambda: threshold.fit(untimed).table(), fit, 100
     load = f"fit(*np.loadtxt({str(path)!r}, delimiter=',', skiprows=1, usecols=(2, 3)).T)"
     script = python(PSIGNIFIT + load)
     yield "fit command / psignifit script", command("threshold", "fit", path), script, 2
@@ -92,6 +112,20 @@ def jobs(seed, folder, data):
     yield "320 threshold steps / QUEST", ours, partial(quest_steps, needed), 4
     limits = "--shortest", 0.1, "--longest", 16
     yield "next command", command("threshold", "next", path, *limits), None, None
+
+    observer = Observer(seed)
+    ours = partial(session, observer, 60)
+    yield "60 level steps / questplus", ours, partial(quest_plus_session, observer, 60), 50
+    two_choice = session(observer, 120)
+    peer_fit = partial(peer["fit_two_choice"], two_choice.level, two_choice.response)
+    level_fit = partial(threshold.fit, two_choice, alternatives=2)
+    yield "two-choice fit / psignifit", lambda: level_fit().table(), peer_fit, 100
+    streams = {"durations": limits, "levels": ("--lowest", 0, "--highest", 8)}
+    for name, options in streams.items():
+        waits = stream_waits(folder / f"stream-{name}.csv", (*options, "--precision", 0.01), needed)
+        print(
+            f"stream of {name}: 99% within {np.quantile(waits, 0.99) * 1e3:.1f} ms", file=sys.stderr
+        )
 
     few, many = people(trials=320, subjects=10), people(trials=320, subjects=100)
     for name, small, large in ("trials", one, people(trials=3200)), ("people", few, many):

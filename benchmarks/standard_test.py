@@ -61,11 +61,10 @@ def coverage(result, parameter, trials, least, most=1.0):
 
 
 def fit_targets(result):
-    yield error(result, REACTION, 320, 0.085)
-    yield error(result, REACTION, 80, 0.125)
-    for trials in 80, 320:
-        for parameter in THRESHOLD, REACTION:
-            yield coverage(result, parameter, trials, 0.92, 0.98)
+    for trials, reaction, threshold in (80, 0.114, 0.065), (320, 0.076, 0.034):
+        for parameter, most in (REACTION, reaction), (THRESHOLD, threshold):
+            yield error(result, parameter, trials, most)
+            yield coverage(result, parameter, trials, 0.93, 0.97)
             shares = covered(pick(result.summary("family"), parameter, trials).set_index("family"))
             figure = f"{shares.min():.1%} ({shares.idxmin()})"
             yield line("  in the worst family", figure, "≥ 85%", shares.min() >= 0.85)
@@ -81,16 +80,16 @@ def constant_targets(result):
 
 
 def design_targets(result):
-    for trials, reaction, threshold in (80, 0.105, 0.077), (320, 0.055, 0.038):
+    for trials, reaction, threshold in (80, 0.101, 0.071), (320, 0.055, 0.036):
         for parameter, most in (REACTION, reaction), (THRESHOLD, threshold):
             yield error(result, parameter, trials, most)
-            yield coverage(result, parameter, trials, 0.92, 0.98)
+            yield coverage(result, parameter, trials, 0.93, 0.97)
     for row in pick(result.summary("family"), "threshold_sd", 320).itertuples():
         yield line(
             f"bias of threshold_sd, {row.family}, N = 320",
             with_withheld(f"{row.bias:+.1%} ± {row.bias_mc_error:.1%}", row),
-            "within 10%",
-            abs(row.bias) <= 0.1 and row.withheld == 0,
+            "within 8%",
+            abs(row.bias) <= 0.08 and row.withheld == 0,
         )
 
 

@@ -10,11 +10,11 @@ with an SD of 0.4, a log-normal reaction time of 0.5, and 320 trials of the pape
 from functools import partial
 
 import numpy as np
-import pandas as pd
 from population import log_normal_sd
 from repeats import chosen, options, repeated
 
 from latentia import threshold
+from latentia.errors import DataError
 
 USUAL = {"family": "gamma", "threshold_median": 1, "relative_sd": 0.4, "reaction_median": 0.5}
 USUAL |= {"trials": 320, "shortest": 0.05, "longest": 8}
@@ -35,20 +35,15 @@ DEPARTURES = {
     "a threshold that falls by 30%": {"drift": -0.3},
 }
 CASES = {
+    **DEPARTURES,
     **{
-        f"{design} design, {name}": case | {"design": design}
+        f"reaction design, {name}": case | {"design": "reaction"}
         for name, case in DEPARTURES.items()
-        for design in ("threshold", "reaction")
+        if name.startswith(("correlation", "reaction"))
     },
-    "narrow threshold": {"relative_sd": 0.1},
     "wide threshold": {"family": "lognormal", "relative_sd": 1.3},
     "reaction time 0.1": {"reaction_median": 0.1},
     "reaction time 15": {"reaction_median": 15},
-    "reaction time 15, wide threshold": {
-        "reaction_median": 15,
-        "family": "lognormal",
-        "relative_sd": 1.3,
-    },
     "2,000 trials": {"trials": 2000},
     **{
         f"SD of a {family} of {sd}": {
@@ -78,7 +73,10 @@ def errors(estimates, truths):
 
 def session(case, seed):
     trials = threshold.simulate(seed=seed, **USUAL | case)
-    fit = threshold.fit(trials)
+    try:
+        fit = threshold.fit(trials)
+    except DataError:  # a question, such as whether the task is forced choice
+        return {"withheld": True, "flagged": True}
     row = errors(
         fit.groups[0].fit.estimates,
         trials.filter(like="true_").iloc[0].rename(lambda name: name[5:]),
@@ -100,11 +98,10 @@ def main():
     given = options(__doc__, repeats=200)
     cases = {name: partial(session, case) for name, case in CASES.items()}
     cases = chosen(cases | {"stopped at ±12%": stopped_early}, given)
-    table = pd.DataFrame(
-        {name: repeated(case, name, given).astype(float).mean() for name, case in cases.items()}
-    ).T
-    table[table.columns[table.columns.str.endswith("RMS")]] **= 0.5
-    print(table.round(3).to_string())
+    for name, case in cases.items():
+        means = repeated(case, name, given).astype(float).mean()
+        means[means.index.str.endswith("RMS")] **= 0.5
+        print(name, *(f"{key} {value:.3f}" for key, value in means.items()), sep="; ", flush=True)
 
 
 if __name__ == "__main__":

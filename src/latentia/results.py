@@ -11,6 +11,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from latentia import __version__
@@ -152,7 +153,7 @@ class Result:
             "latentia": __version__,
             "command": self.command,
             "settings": dict(self.settings),
-            "seed": self.seed,
+            "seed": _plain(self.seed),
             "sources": self.sources,
             "notices": [*self.notices, *self.warnings()],
             "table": table or next(iter(self.tables())),
@@ -233,7 +234,7 @@ class _FrozenSettings(Mapping[str, Any]):
     """A read-only mapping that, unlike a mapping proxy, can be pickled."""
 
     def __init__(self, settings: Mapping[str, Any]) -> None:
-        self._settings = dict(settings)
+        self._settings = _plain(settings)
 
     def __getitem__(self, key: str) -> Any:
         return self._settings[key]
@@ -246,3 +247,12 @@ class _FrozenSettings(Mapping[str, Any]):
 
     def __repr__(self) -> str:
         return repr(self._settings)
+
+
+def _plain(value: Any) -> Any:
+    """Turn NumPy's values and ranges into what JSON holds."""
+    if isinstance(value, Mapping):
+        return {key: _plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple | range):
+        return (tuple if isinstance(value, tuple) else list)(map(_plain, value))
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else value

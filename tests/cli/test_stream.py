@@ -62,7 +62,8 @@ import sys
 sys.path.append({str(RIGS)!r})
 from latentia_client import Client
 
-design = Client("t.csv", "--lowest", -9, "--highest", 9, "--precision", 0.5, program={str(PROGRAM)!r})
+options = "--lowest", -9, "--highest", 9, "--precision", 0.5
+design = Client("t.csv", *options, program={str(PROGRAM)!r})
 for trial in range(1, 2000):
     design.record(design.next, design.next > 2 + (trial % 5 - 2) / 2)
     assert len(open("t.csv").readlines()) == 1 + trial  # saved before the reply

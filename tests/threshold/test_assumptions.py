@@ -6,6 +6,7 @@ import pytest
 from scipy import integrate, stats
 
 from latentia import reports, threshold
+from latentia.errors import DataError
 from latentia.threshold.data.trials import Trials
 from latentia.threshold.estimation import evidence as grid
 from latentia.threshold.model.parameters import Assumptions
@@ -98,3 +99,17 @@ def test_stop_trials_alone_give_what_go_trials_imply(public_data):
     )
     errors = fitted(trials).value["reaction_median"] - reference.to_numpy()
     assert errors.count() >= 7 and (errors**2).mean() ** 0.5 < 25
+
+
+def test_timed_forced_choice_is_asked_about_but_a_run_that_stays_near_a_half_is_not():
+    with pytest.raises(DataError, match="level off"):
+        threshold.fit(
+            threshold.simulate(durations=(0.7, 1.2, 1.7, 2.2, 3, 4), guess_rate=0.5, trials=240)
+        )
+    yeses = [8, 10, 11, 11, 10, 11, 9, 12, 15, 16, 17, 22, 21, 23]  # of a simulated adaptive run
+    durations = np.repeat(
+        [0.7, 0.89, 0.94, 0.99, 1.03, 1.06, 1.1, 1.14, 1.19, 1.26, 1.32, 1.39, 1.5, 1.9], 23
+    )
+    yes = (np.arange(23) < np.c_[yeses]).ravel()
+    trials = Trials.single(durations, yes, np.where(yes, 1.5, np.nan))
+    assert not grid.level_off_at_a_half([trials], "duration")

@@ -94,3 +94,13 @@ def test_other_files_are_refused(person, tmp_path, change, message):
         path.write_bytes(path.read_bytes()[:-500])
     with pytest.raises(DataError, match=message):
         latentia.load(path)
+
+
+def test_numpy_options_are_stored_as_numbers(tmp_path):
+    trials = threshold.simulate(levels=range(5), alternatives=2)
+    fit = threshold.fit(
+        trials, alternatives=np.int64(2), seed=np.int64(3), correct=range(70, 81, 10)
+    )
+    stored = json.loads(latentia.load(fit.save(tmp_path / "fit.zip")).to_json())
+    assert stored == json.loads(fit.to_json())
+    assert (stored["settings"]["alternatives"], stored["seed"]) == (2, 3)

@@ -90,9 +90,7 @@ def test_bad_options_get_one_message(run, words, message):
 
 def test_two_conditions_differ_as_asked():
     sizes = {"difference": 0.2, "between_sd": 0.3, "effect_sd": 0.1, "reaction_difference": -0.1}
-    people = simulate(subjects=1500, trials=1, **sizes).set_index(
-        ["condition", "subject"]
-    )
+    people = simulate(subjects=1500, trials=1, **sizes).set_index(["condition", "subject"])
     first, second = (np.log(people.true_threshold_median[name]) for name in "ab")
     assert (second - first).agg(["mean", "std"]).tolist() == pytest.approx(
         [np.log(1.2), 0.1], abs=0.008

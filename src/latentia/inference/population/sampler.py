@@ -18,7 +18,8 @@ from latentia.inference.population.random_effects import FREEDOM, RandomEffects
 from latentia.inference.priors import Priors
 
 CHAINS = 4
-_ACCEPTANCE = {"effects": 0.4, "population": 0.7}
+_ACCEPTANCE = {"effects": 0.4, "population": 0.8}
+_EFFECT_PASSES = 2  # in a sweep; they cost far less than a move of the population
 _MOST_LEAPFROGS = 12
 _SMALLEST_SD = 1e-7
 
@@ -86,10 +87,10 @@ class Sampler:
         A `varied` sweep tries shorter steps and trusts the quadratics less. That frees a chain
         from a narrow neck or a second mode, where the usual moves are all rejected.
         """
-        for component in self._components:
+        for component in self._components * (_EFFECT_PASSES if self._approximate else 1):
             self._move_effects(component, tuning)
-            if varied:
-                self._move_effects(component, 0.0, trust=10 ** self._rng.uniform(-2, 0))
+        for component in self._components * varied:
+            self._move_effects(component, 0.0, trust=10 ** self._rng.uniform(-2, 0))
         if self._components:
             self._fit = self._judge(self.values, sloped=True)
             self._remember(tuning)

@@ -89,11 +89,11 @@ class Design(Session):
         """Return the duration to show next. Asking again before `record` gives the same one."""
         duration = self._quest.quantile(0.5)
         if self.goal == "reaction" or self.catch_rate:
-            rng = self._rng()
-            if rng.random() < self.catch_rate:
+            catch, choice, jitter = self._noise()
+            if catch < self.catch_rate:
                 return 0.0
             if self.goal == "reaction":
-                duration = self._for_both_medians(duration, rng)
+                duration = self._for_both_medians(duration, choice, jitter)
         if self._choices is not None:
             return float(self._choices[np.abs(np.log(self._choices / duration)).argmin()])
         return min(max(duration, self.shortest), self.longest)
@@ -143,14 +143,14 @@ class Design(Session):
             return "Even the longest trials are often missed, which hides the SD: raise `longest`."
         return ""
 
-    def _for_both_medians(self, median: float, rng: np.random.Generator) -> float:
+    def _for_both_medians(self, median: float, choice: float, jitter: float) -> float:
         # A plan takes one stage at each trial, so that no trial waits for a whole one.
         self._advance(_last_plan(len(self)), len(self))
         mixture = self._advance(_last_plan(len(self) - STAGES + 1), len(self))
         if mixture is None:
-            return median * math.exp(3 * _JITTER * rng.standard_normal())
-        chosen = mixture.durations[mixture.shares.cumsum()[:-1].searchsorted(rng.random())]
-        return float(chosen * math.exp(_JITTER * rng.standard_normal()))
+            return median * math.exp(3 * _JITTER * jitter)
+        chosen = mixture.durations[mixture.shares.cumsum()[:-1].searchsorted(choice)]
+        return float(chosen * math.exp(_JITTER * jitter))
 
     def _advance(self, count: int, now: int) -> Mixture | None:
         """Run the stages that are due of the plan from the first `count` trials."""
@@ -172,9 +172,9 @@ class Design(Session):
 
 @cache
 def _last_plan(trials: int) -> int:
-    """Plans are made whenever the trials have grown by a tenth, since fewer hardly change one."""
+    """Plans are made whenever the trials have grown by a fifth, since fewer hardly change one."""
     count = 0
-    while (following := count + max(STAGES, min(count, _MEMORY) // 10)) <= trials:
+    while (following := count + max(STAGES, min(count, _MEMORY) // 5)) <= trials:
         count = following
     return count
 

@@ -55,7 +55,7 @@ class LevelSession(Session):
 
     def next_level(self) -> float:
         """Return the level to show next. Asking again before `record` gives the same one."""
-        return 0.0 if self.catch_rate and self._rng().random() < self.catch_rate else self._level()
+        return 0.0 if self.catch_rate and self._noise()[0] < self.catch_rate else self._level()
 
     def propose(self) -> float:
         return self.next_level()

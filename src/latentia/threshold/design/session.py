@@ -17,6 +17,7 @@ from latentia.threshold.estimation.joint import fit_joint
 from latentia.threshold.model.parameters import Assumptions
 
 _FEWEST_BEFORE_STOPPING = {"duration": 60, "linear": 30, "log": 30}
+_BLOCK = 64
 _STOPPING_STRIDE = 10  # looking at every trial would stop on the luckiest one
 
 
@@ -40,6 +41,7 @@ class Session:
         self._history: list[tuple[float, float, float, float]] = []
         self._columns = np.empty((4, 0))
         self._verdict = 0, False
+        self._drawn: tuple[int, list[list[float]]] = -1, []
         if precision:
             _load_fit()
 
@@ -125,8 +127,16 @@ class Session:
         """The number of trials on which `finished` rests."""
         return len(self) - len(self) % _STOPPING_STRIDE
 
-    def _rng(self) -> np.random.Generator:
-        return np.random.default_rng([self.seed, len(self)])
+    def _noise(self) -> list[float]:
+        """Return the next trial's two uniform draws and its normal one."""
+        block, place = divmod(len(self), _BLOCK)
+        if self._drawn[0] != block:  # seeding a generator for each trial is slow
+            rng = np.random.default_rng([self.seed, block])
+            self._drawn = (
+                block,
+                np.c_[rng.random((_BLOCK, 2)), rng.standard_normal(_BLOCK)].tolist(),
+            )
+        return self._drawn[1][place]
 
     def _add(self, stimulus: float, response: bool, time: float, window: float) -> None:
         if response not in (0, 1):

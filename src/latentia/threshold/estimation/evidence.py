@@ -80,8 +80,10 @@ def level_off_at_a_half(groups: list[Trials], axis: str) -> bool:
             rival = max(*evidence(trials, Assumptions(axis=axis)), 0) + any_rate
             over_chance += forced
             over_yes_no += forced + size * math.log(0.5) - rival
+    # Timed durations are rarely forced choice, and their design places few trials below a half.
+    prior_odds = DECISIVE * (axis == "duration" and any(each.timed.any() for each in groups))
     # Slight leanings of many groups must not add up to a verdict.
-    return min(over_chance, over_yes_no) > max(DECISIVE, STRONG * len(groups))
+    return min(over_chance, over_yes_no) > max(DECISIVE + prior_odds, STRONG * len(groups))
 
 
 @lru_cache(maxsize=4)
