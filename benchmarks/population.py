@@ -1,9 +1,10 @@
 """Bias, coverage, power and cost of the study's model, on simulated studies.
 
-Usage: python benchmarks/population.py DATA [--only WORD...] [--repeats N]
+Usage: python benchmarks/population.py DATA [--only WORD...] [--repeats N] [--short]
 
 Unless a case says otherwise, everyone does two conditions of 80 trials of the paper's design. A
-withheld value counts against coverage.
+withheld value counts against coverage. `--short` stops the chains at the least effective sample
+size that is reported, 100, which takes a third of the time and adds a little noise to each interval.
 """
 
 import time
@@ -15,6 +16,7 @@ import pandas as pd
 from repeats import chosen, options, repeated
 
 from latentia import studies, threshold
+from latentia.inference.population import fitting
 
 PEOPLE = {"family": "gamma", "relative_sd": 0.35, "reaction_median": 1, "trials": 80, "longest": 16}
 SPREADS = {
@@ -49,6 +51,12 @@ CASES = {
     "60 people": {"subjects": 60, **EFFECTS},
     "odd people": {"subjects": 12, **EFFECTS, "odd": True},
 }
+
+
+def sampled(repeat, short, seed):
+    if short:
+        fitting.WANTED = fitting.USABLE
+    return repeat(seed)
 
 
 def compared(table, truths, **labels):
@@ -163,7 +171,7 @@ def power(name, given):
         fit = threshold.fit(threshold.simulate(subjects=people, seed=seed, **truth), by="condition")
         return (fit.table("contrasts").set_index("quantity").low > 0).to_dict()
 
-    found = repeated(detected, name, given).mean()
+    found = repeated(partial(sampled, detected, given.short), name, given).mean()
     for median in "threshold_median", "reaction_median":
         planned = plan.power(people, 80, paired=case["paired"], parameter=median)
         print(
@@ -173,11 +181,11 @@ def power(name, given):
 
 
 def main():
-    given = options(__doc__, repeats=100, data=True)
+    given = options(__doc__, repeats=100, data=True, short=True)
     cases = {name: partial(two_conditions, case, given.data) for name, case in CASES.items()}
     for name, repeat in chosen(cases | {"2 x 2 with a covariate": mixed_design}, given).items():
         summary = (
-            repeated(repeat, name, given)
+            repeated(partial(sampled, repeat, given.short), name, given)
             .groupby("what", sort=False)
             .agg(
                 bias=("error", "mean"),

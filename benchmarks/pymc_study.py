@@ -135,7 +135,7 @@ def cost(trials, seed):
         ]
         least = min(float(arviz.ess(peer[name].to_numpy())) for name in means)
         print(
-            f"PyMC on {form}: {compiling:.1f} s to compile and {sampling:.1f} s to sample, least ESS "
+            f"PyMC on {form}: {compiling:.1f} s to compile, {sampling:.1f} s to sample, least ESS "
             f"{least:.0f}. Ratios {(compiling + sampling) / ours:.1f} and {sampling / ours:.1f}",
             flush=True,
         )

@@ -7,10 +7,12 @@ from joblib import Parallel, delayed
 from tqdm import tqdm
 
 
-def options(description, repeats, data=False):
+def options(description, repeats, data=False, short=False):
     parser = argparse.ArgumentParser(description=description)
     if data:
         parser.add_argument("data", help="the folder of public data")
+    if short:
+        parser.add_argument("--short", action="store_true", help="use short chains")
     parser.add_argument("--only", nargs="+", default=[""], help="the cases with one of these words")
     parser.add_argument("--repeats", type=int, default=repeats)
     parser.add_argument("--seed", type=int, default=0)

@@ -1,4 +1,4 @@
-"""Studies and JSON results that Latentia 0.1.0 stored, from simulated people, still open whole."""
+"""Studies and results that earlier versions stored, from simulated people, still open whole."""
 
 import json
 import shutil
@@ -9,7 +9,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from latentia import studies, threshold
+import latentia
+from latentia import reports, studies, threshold
 from latentia.errors import SettingsError
 from latentia.studies.engine.cells import Cell
 
@@ -52,3 +53,12 @@ def test_a_json_result_keeps_its_form_and_its_settings_repeat_the_analysis():
     assert all(list(rows[row["quantity"]]) == list(row) for row in stored["rows"])
     median = stored["rows"][0]
     assert median["low"] < rows["threshold_median"]["value"] < median["high"]
+
+
+@pytest.mark.parametrize("name", ["threshold", "timed", "tracking"])
+def test_a_result_saved_at_format_1_gives_its_table_and_its_report(name):
+    fit = latentia.load(RELEASED / "saved" / f"{name}.latentia")
+    stored = pd.read_csv(RELEASED / "saved" / f"{name}.csv")
+    columns = ["quantity", "value", "low", "high", "n"]
+    pd.testing.assert_frame_equal(fit.table("people")[columns], stored[columns])
+    assert "<figure>" in reports.report_html(fit)

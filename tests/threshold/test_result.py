@@ -2,7 +2,6 @@
 
 import json
 import zipfile
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,8 +11,6 @@ from scipy import stats
 import latentia
 from latentia import reports, threshold
 from latentia.errors import DataError, SettingsError
-
-STORED = Path(__file__).parents[1] / "released" / "saved"
 
 
 @pytest.fixture(scope="module")

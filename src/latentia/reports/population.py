@@ -110,5 +110,5 @@ def _effects(axes: Axes, effects: pd.DataFrame, name: str) -> None:
         ylim=(len(rows) - 0.5, -0.7), yticks=[], xlabel="Ratio" if len(ratios) else "Difference"
     )
     axes.margins(x=0.15)
-    axes.xaxis.set_major_locator(MaxNLocator(4))
+    axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     axes.spines["left"].set_visible(False)
