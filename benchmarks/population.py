@@ -4,7 +4,7 @@ Usage: python benchmarks/population.py DATA [--only WORD...] [--repeats N] [--sh
 
 Unless a case says otherwise, everyone does two conditions of 80 trials of the paper's design. A
 withheld value counts against coverage. `--short` stops the chains at the least effective sample
-size that is reported, 100, which takes a third of the time and adds a little noise to each interval.
+size that is reported, 100, which is quicker and adds a little noise to each interval.
 """
 
 import time

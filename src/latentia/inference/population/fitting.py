@@ -20,13 +20,15 @@ from latentia.inference.population.summaries import USABLE, Quantities, Row, Row
 from latentia.inference.priors import Priors
 from latentia.results import Estimate, Labels, long_table
 
-WANTED = Convergence(r_hat=1.02, ess=400)  # of every typical value, contrast and effect
+WANTED = Convergence(
+    r_hat=1.02, ess=400
+)  # of every contrast and effect, and the main typical values
 
 _WARM_UP = (10, 15, 25)  # sweeps between fits of the quadratics
 _FIRST_SWEEPS, _MOST_SWEEPS = 200, 5000
 _MOST_OF_ALL_CELLS = 400_000  # sweeps times cells, so that a small study may run longer
 _SLOW = 600  # sweeps, after which every second one is varied
-_WORTH_WAITING = 3  # times as long, for a minor quantity to go from usable to wanted
+_WORTH_WAITING = 3  # times as long, for a minor quantity's effect to go from usable to wanted
 _KEPT_OF_CELLS = 300  # sweeps whose cells are kept, which bounds the memory
 
 
@@ -70,18 +72,18 @@ def fit_population(
         summaries = Summaries(fixed, random, quantities, run.coefficients())
         typical, contrasts, effects = map(summaries.compared, comparisons)
         reached = _worst(typical + contrasts + effects)
-        shortfall = _shortfall(reached, WANTED)
-        if shortfall > _WORTH_WAITING:  # a rate that trades against a tail can be far slower
-            main = _worst(typical + contrasts + effects, quantities.minor)
-            shortfall = max(_shortfall(main, WANTED), _shortfall(reached, USABLE))
-        shortfall = max(shortfall, _shortfall(run.of_sds(), USABLE))
+        main = _shortfall(_worst(typical + contrasts + effects, quantities.minor), WANTED)
+        minor = _shortfall(_worst(contrasts + effects), WANTED)
+        usable = _shortfall(worst([reached, run.of_sds()]), USABLE)
+        # A rate that trades against a tail can be far slower than the rest.
+        shortfall = max(main, usable, minor * (minor <= _WORTH_WAITING))
         if shortfall <= 1 or sweeps >= most:
             break
         sweeps = min(int(sweeps * np.clip(0.9 * shortfall, 1.15, 2)), most)
 
     population = summaries.population(run.sds())
     people = summaries.people(run.cells(), population)
-    if _shortfall(worst([reached, run.of_sds()]), USABLE) > 1:
+    if usable > 1:
         population, people, contrasts, effects = map(
             _withheld, (population, people, contrasts, effects)
         )

@@ -34,7 +34,8 @@ class Quantities:
     informative
         For any quantity, which cells say something about it; by default all do.
     minor
-        Those for which a smaller effective sample size will do, if a full one would take long.
+        Those for which a smaller effective sample size will do: in typical values, and in effects
+        if a full one would take long.
     """
 
     of: Callable[[Floats, int], Mapping[str, Floats]]
