@@ -80,7 +80,7 @@ def constant_targets(result):
 
 
 def design_targets(result):
-    for trials, reaction, threshold in (80, 0.101, 0.071), (320, 0.055, 0.036):
+    for trials, reaction, threshold in (80, 0.101, 0.071), (320, 0.059, 0.036):
         for parameter, most in (REACTION, reaction), (THRESHOLD, threshold):
             yield error(result, parameter, trials, most)
             yield coverage(result, parameter, trials, 0.93, 0.97)

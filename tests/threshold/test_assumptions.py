@@ -9,6 +9,7 @@ from latentia import reports, threshold
 from latentia.errors import DataError
 from latentia.threshold.data.trials import Trials
 from latentia.threshold.estimation import evidence as grid
+from latentia.threshold.estimation.withholding import no_dependence
 from latentia.threshold.model.parameters import Assumptions
 
 
@@ -113,3 +114,26 @@ def test_timed_forced_choice_is_asked_about_but_a_run_that_stays_near_a_half_is_
     yes = (np.arange(23) < np.c_[yeses]).ravel()
     trials = Trials.single(durations, yes, np.where(yes, 1.5, np.nan))
     assert not grid.level_off_at_a_half([trials], "duration")
+
+
+@pytest.mark.parametrize("limits", [(0.1, 16), (1, 4)])
+def test_short_adaptive_runs_keep_their_threshold(limits):
+    options = {"family": "uniform", "relative_sd": 0.5, "subjects": 400, "trials": 80}
+    trials, known = (
+        threshold.simulate(shortest=limits[0], longest=limits[1], **options),
+        Assumptions(),
+    )
+    runs = [
+        Trials.single(t.duration.to_numpy(), t.response.to_numpy())
+        for _, t in trials.groupby("subject")
+    ]
+    lost = [no_dependence(run, grid.evidence(run, known), known) != "" for run in runs]
+    assert np.mean(lost) < (0.01 if limits[0] < 1 else 0.15)
+
+
+def test_coin_flippers_on_stimuli_that_thin_out_towards_the_ends_get_no_threshold():
+    rng, known = np.random.default_rng(0), Assumptions()
+    runs = [Trials.single(rng.lognormal(0, 0.6, 80), rng.random(80) < 0.5) for _ in range(300)]
+    assert (
+        np.mean([not no_dependence(run, grid.evidence(run, known), known) for run in runs]) <= 0.02
+    )

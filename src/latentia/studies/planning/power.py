@@ -5,10 +5,10 @@ inherits the uncertainty of all the others, since each may differ between condit
 """
 
 import math
-from dataclasses import dataclass
-from statistics import NormalDist
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import chdtri, ndtr
 
 from latentia.arrays import Floats
 from latentia.inference.population.random_effects import INTERACTION_SCALE, T_HALF_WIDTH
@@ -19,6 +19,10 @@ from latentia.threshold.simulation.sessions import run_trials
 
 _TRIALS_FOR_INFORMATION = 6000
 _SDS = np.geomspace(1e-3, 6, 120)[:, None]  # in scales of their priors
+_STUDIES = (np.arange(20) + 0.5) / 20  # quantiles of what a study observes
+# About the prior's mean. At a rate of 0 the linear model would miss that lapses, which the fit
+# cannot rule out, trade against the threshold.
+_LEAST_LAPSE_RATE = 0.015
 _STREAM = 2022  # keeps these sessions apart from the plan's others
 
 
@@ -42,6 +46,7 @@ class SessionInformation:
     ) -> list["SessionInformation"]:
         """Return the information in sessions of each length, from those of the typical person."""
         rng, person = np.random.default_rng([seed, _STREAM]), scenario.population.typical()
+        person = replace(person, lapse_rate=max(person.lapse_rate, _LEAST_LAPSE_RATE))
         lengths = [
             max(c for c in counts if c * i < _TRIALS_FOR_INFORMATION)
             for i in range(math.ceil(_TRIALS_FOR_INFORMATION / max(min(counts), 100)))
@@ -53,7 +58,9 @@ class SessionInformation:
             trials = Trials.joined(long_enough)
             trials = trials.without_times() if method == "responses-only" else trials
             model = Model.of(trials, scenario.assumptions(method))
-            _, _, information = model.slopes(model.mode().values)
+            values, lapse = model.mode().values, model.scale.names.index("lapse_rate")
+            values[lapse] = model.priors["lapse_rate"].link.unbounded(min(person.lapse_rate, 0.3))
+            _, _, information = model.slopes(values)
             factor = model.scale.to_users_unit()[1]
             scales = np.transpose([(prior.scale, prior.between) for prior in model.priors.values()])
             found.append(
@@ -82,26 +89,34 @@ class SessionInformation:
         true = np.array([sds.get(each, 0.0) for each in self.names]) ** 2
         scale = self.between_scale * T_HALF_WIDTH * (INTERACTION_SCALE if paired else 1)
         noise = np.linalg.inv(self.information + np.diag(1e-4 / self.prior_scale**2)).astype(float)
-        believed = self._believed_variances(noise, true, scale, (people - 1) * (2 - paired))
+        freedom, believed = (people - 1) * (2 - paired), scale**2
+        variances = (_SDS * scale) ** 2
+        for _ in range(3):
+            # Each parameter's error in one person, with the others known as well as the study does.
+            error = 1 / np.linalg.inv(noise + np.diag(believed)).diagonal() - believed
+            believed = (_sd_posterior(variances + error, true + error, freedom) * variances).sum(0)
         weight = np.linalg.inv(noise + np.diag(believed)) * people / 2
         posterior = np.linalg.inv(weight + np.diag(0.5 / self.prior_scale**2))
         place = self.names.index(name)
         gain = posterior[place] @ weight
         spread = math.sqrt(gain @ (noise + np.diag(true)) @ gain * 2 / people)
-        needed = NormalDist().inv_cdf(1 - alpha / 2) * math.sqrt(posterior[place, place])
-        return NormalDist().cdf((gain[place] * abs(difference) - needed) / spread)
 
-    @staticmethod
-    def _believed_variances(noise: Floats, true: Floats, scale: Floats, freedom: int) -> Floats:
-        """Return the posterior mean of each variance between people, in a typical study."""
-        believed, variances = scale**2, (_SDS * scale) ** 2
-        for _ in range(3):
-            # Each parameter's error in one person, with the others known as well as the study does.
-            error = 1 / np.linalg.inv(noise + np.diag(believed)).diagonal() - believed
-            total = variances + error
-            logs = (
-                np.log(_SDS) - _SDS**2 / 2 - freedom / 2 * (np.log(total) + (true + error) / total)
-            )
-            mass = np.exp(logs - logs.max(axis=0))
-            believed = (mass * variances).sum(axis=0) / mass.sum(axis=0)
-        return believed
+        # As in a t test, the people's observed variance differs from study to study. The posterior
+        # is a mixture of normals, one for each SD that they may have.
+        observed = (true + error)[place] * chdtri(freedom, _STUDIES) / freedom
+        own = variances[:, place, None]
+        mass = _sd_posterior(own + error[place], observed, freedom)
+        sds_of_mean = np.sqrt(
+            posterior[place, place] + gain[place] ** 2 * (own - believed[place]) * 2 / people
+        )
+        margins = np.linspace(0, 12, 240) * math.sqrt(posterior[place, place])
+        wrong_sign = mass.T @ ndtr(-margins / sds_of_mean)
+        needed = np.array([np.interp(-alpha / 2, -chances, margins) for chances in wrong_sign])
+        return float(ndtr((gain[place] * abs(difference) - needed) / spread).mean())
+
+
+def _sd_posterior(totals: Floats, observed: Floats, freedom: int) -> Floats:
+    """Return the mass on each of `_SDS`, given the total variance that it implies and that seen."""
+    logs = np.log(_SDS) - _SDS**2 / 2 - freedom / 2 * (np.log(totals) + observed / totals)
+    mass = np.exp(logs - logs.max(axis=0))
+    return mass / mass.sum(axis=0)

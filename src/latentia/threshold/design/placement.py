@@ -26,7 +26,7 @@ _REWEIGHTINGS = 12
 
 # How much each quantity's relative variance counts. The reaction time is the hardest to measure,
 # and the SD counts enough to keep it measurable.
-_IMPORTANCE = {"reaction_median": 1.0, "threshold_median": 0.4, "threshold_sd": 0.02}
+_IMPORTANCE = {"reaction_median": 1.0, "threshold_median": 0.25, "threshold_sd": 0.02}
 
 
 class Mixture(NamedTuple):

@@ -211,7 +211,7 @@ def _estimates(
         expected = tested._replace(
             lowest=min(low, tested.lowest), highest=max(high, tested.highest)
         )
-    fault = withholding.no_dependence(median, marks, found, known)
+    fault = withholding.no_dependence(trials, found, known)
     faults["threshold_median"] = fault or withholding.unlocated(median, expected, known.axis)
     if not posterior.scale.timed and withholding.window_is_tight(trials, median.value):
         faults["threshold_median"] = (

@@ -4,7 +4,7 @@ import numpy as np
 
 from latentia.results import Estimate, rounded
 from latentia.threshold.data.trials import Trials
-from latentia.threshold.estimation.evidence import AT_CHANCE, STRONG, Evidence
+from latentia.threshold.estimation.evidence import AT_CHANCE, DECISIVE, STRONG, Evidence
 from latentia.threshold.model.landmarks import Landmarks, graded
 from latentia.threshold.model.parameters import Assumptions
 from latentia.threshold.model.posterior import Posterior
@@ -17,9 +17,8 @@ SWAPPED = (
 )
 
 _LEVEL_THAT_SHOWS_SD = 0.85
-# A fixed ladder that shows no slope leaves an interval about as wide as itself. An adaptive run
-# shows little slope either, but has closed in on a small part of the range that it tried.
-_CLOSED_IN = 1 / 3
+_CLOSED_IN = 0.2  # of the tested range, for the middle half of the trials; even spacing gives 0.5
+_FEWEST_STEPS, _MOSTLY = 10, 0.9
 _NOT_NARROWED = 3  # tested ranges, which is over half of what a linear axis's prior allows
 
 
@@ -38,17 +37,35 @@ def unusable_responses(trials: Trials, axis: str = "duration") -> str:
     return f"only one {noun} was tested" if np.ptp(shown.stimulus) == 0 else ""
 
 
-def no_dependence(median: Estimate, marks: Landmarks, found: Evidence, known: Assumptions) -> str:
-    """Check that responses depend on the stimulus, unless an adaptive run could not show it."""
-    # A prior on the median takes a curve for granted, so only evidence against one counts.
-    needed = AT_CHANCE if known.prior_of("threshold_median") else STRONG
-    shown = (found.falling if found.falls else found.rising) >= needed
-    return "" if shown or closed_in(median, marks, known.axis) else NO_DEPENDENCE
+def no_dependence(trials: Trials, found: Evidence, known: Assumptions) -> str:
+    """Check that responses depend on the stimulus.
+
+    An adaptive yes/no run stays where half are yes, so it shows little slope in anyone. Each
+    sign of such a run lowers the evidence needed, as does a prior that takes a curve for granted.
+    """
+    shown = graded(trials, known.axis)
+    signs = 0 if known.forced_choice else _follows_responses(shown) + _closed_in(shown, known.axis)
+    # The paper's design of durations never probes the slope, as designs of levels do.
+    needed = (STRONG, AT_CHANCE if known.axis == "duration" else 0, -DECISIVE)[signs]
+    if known.prior_of("threshold_median"):
+        needed = min(needed, AT_CHANCE)
+    return "" if (found.falling if found.falls else found.rising) >= needed else NO_DEPENDENCE
 
 
-def closed_in(estimate: Estimate, marks: Landmarks, axis: str) -> bool:
-    """Whether an interval is a small part of the tested range."""
-    return _share_of_range(estimate, marks, axis) < _CLOSED_IN
+def _follows_responses(trials: Trials) -> bool:
+    """Whether the stimulus steps one way after a yes, and the other way after a no."""
+    steps = np.sign(np.diff(trials.stimulus)) * (2 * trials.yes[:-1] - 1)
+    count = np.count_nonzero(steps)
+    return not trials.blocked and bool(
+        count >= _FEWEST_STEPS and abs(steps.sum()) > _MOSTLY * count
+    )
+
+
+def _closed_in(trials: Trials, axis: str) -> bool:
+    """Whether half of the trials lie in a small part of the tested range."""
+    places = np.sort(trials.stimulus if axis == "linear" else np.log(trials.stimulus))
+    middle = places[3 * len(places) // 4] - places[len(places) // 4]
+    return not trials.blocked and bool(0 < middle < _CLOSED_IN * np.ptp(places))
 
 
 def unlocated(estimate: Estimate, marks: Landmarks, axis: str) -> str:
