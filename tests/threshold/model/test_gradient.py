@@ -56,11 +56,7 @@ def test_the_gradient_is_that_of_finite_differences(name):
     errors = np.sqrt(
         ((gradients - expected) ** 2).sum(axis=(0, 1)) / (expected**2).sum(axis=(0, 1))
     )
-    # The width and the shape also move the table's grid, which the gradient leaves out.
-    moves_grid = np.char.startswith(model.scale.names, "threshold") & model.scale.timed
-    assert (errors < np.where(moves_grid, 0.1, 0.01)).all(), dict(
-        zip(model.scale.names, errors, strict=True)
-    )
+    assert (errors < 0.01).all(), dict(zip(model.scale.names, errors, strict=True))
 
 
 def test_threads_give_what_one_does(monkeypatch):

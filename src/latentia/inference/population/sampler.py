@@ -186,7 +186,10 @@ class Sampler:
         self.sds = np.maximum(np.abs(signed), _SMALLEST_SD)
         self._accept(moved[:, None], values, fit)
         if tuning:
-            surplus = float(np.exp(np.minimum(gain, 0)).mean()) - _ACCEPTANCE["population"]
+            # Below this, shorter steps also shorten the path, which is worse than rejections.
+            whole_path = self._leapfrog * _MOST_LEAPFROGS > math.pi / 2
+            wanted = _ACCEPTANCE["population"] if whole_path else _ACCEPTANCE["population"] / 2
+            surplus = float(np.exp(np.minimum(gain, 0)).mean()) - wanted
             self._leapfrog = min(self._leapfrog * math.exp(tuning * surplus), math.pi / 2)
 
     def _trajectory(

@@ -1,8 +1,7 @@
 """The gradient of the log likelihood, by running its steps backwards.
 
 `by` is a second `Workspace`, which holds the log likelihood's derivative by each array of the
-first. The table's grid is taken as fixed. That makes the gradient slightly inexact, which
-costs the sampler a little speed and no accuracy.
+first.
 """
 
 import math
@@ -144,13 +143,15 @@ def _through_times(rows: Floats, work: Workspace, by: Workspace) -> None:
     origin, size, cells = table_layout(quantiles, rows[STIMULUS, -1])
     first, last, slope = sums[OFFSET, 0] - origin, sums[OFFSET, -1] - origin, sums[SLOPE, 0]
     by_sums[:], by_table[:cells] = 0.0, 0.0
+    by_shift = by_stretch = 0.0  # of the table's grid, in cells and about its origin
+    by_top = 0.0  # as the cut of trials that outlast every threshold
     for i in range(rows.shape[1]):
         cut = max(min(rows[STIMULUS, i], quantiles[-1]) - origin, 0.0)
         weights, moment = sum_needed(rows[TIME, i], rows[WINDOW, i], cut, first, last, slope)
         if weights == ALL_IN_TIME:
             by.noticed[i] += by.answered[i]
         elif weights >= 0:
-            by_answered, by_places = by.answered[i], 0.0
+            by_answered, by_places, by_cut = by.answered[i], 0.0, 0.0
             for j in range(CORNERS):
                 place = (sums[OFFSET, j] + (slope * moment - origin)) / size
                 if place <= 0:  # nor does any later corner reach the table
@@ -160,11 +161,16 @@ def _through_times(rows: Floats, work: Workspace, by: Workspace) -> None:
                 by_sums[weights, j] += by_answered * value
                 by_sums[OFFSET, j] += by_value * rise / size
                 by_places += by_value * rise
+                by_cut += by_value * beyond * (2 * table[cell, 2] + 6 * part * table[cell, 3])
+                by_stretch += by_value * (value - rise * place)
                 by_table[cell, 0] += by_value
                 by_table[cell, 1] += by_value * (part + beyond)
                 by_table[cell, 2] += by_value * part * (part + 2 * beyond)
                 by_table[cell, 3] += by_value * part * part * (part + 3 * beyond)
             by_sums[SLOPE, 0] += by_places * moment / size
+            by_shift -= by_places + by_cut
+            by_stretch -= by_cut * cut / size
+            by_top += by_cut / size * (rows[STIMULUS, i] > quantiles[-1])
 
     by_level, by_total = by.grid[1], 0.0
     by_level[: cells + 1] = 0.0
@@ -176,6 +182,15 @@ def _through_times(rows: Floats, work: Workspace, by: Workspace) -> None:
         by_level[k + 1] += size * (cube + by_total / 6)
         by_total += by_table[k, 0]
     _through_reached(quantiles, work.grid[0, : cells + 1], by_level, by.quantiles)
+    for k in range(len(quantiles)):  # moving the grid one way moves the quantiles the other
+        by_shift -= by.quantiles[k] * size
+        by_stretch -= by.quantiles[k] * (quantiles[k] - origin)
+    # The grid keeps an edge at the median, and its cells are a share of the width below that.
+    by_stretch -= by_shift * (quantiles[MIDDLE] - origin) / size
+    by_width = by_stretch / (quantiles[MIDDLE] - quantiles[LOWER_SD])
+    by.quantiles[MIDDLE] += by_shift / size + by_width
+    by.quantiles[LOWER_SD] -= by_width
+    by.quantiles[-1] += by_top
     _through_corners(work, by)
 
 
