@@ -137,3 +137,11 @@ def test_coin_flippers_on_stimuli_that_thin_out_towards_the_ends_get_no_threshol
     assert (
         np.mean([not no_dependence(run, grid.evidence(run, known), known) for run in runs]) <= 0.02
     )
+
+
+def test_an_sd_from_the_papers_design_says_what_it_rests_on():
+    notes = [
+        fitted(threshold.simulate(design=goal)).note["threshold_sd"]
+        for goal in ("threshold", "reaction")
+    ]
+    assert "assumed shape" in notes[0] and notes[1] == ""

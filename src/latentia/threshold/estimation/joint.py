@@ -223,6 +223,9 @@ def _estimates(
         estimates["threshold_median"] = median._replace(
             note="these trials alone do not show that responses depend on the stimulus"
         )
+    estimates["threshold_sd"] = estimates["threshold_sd"]._replace(
+        note=withholding.assumed_width(trials, posterior)
+    )
     for name, fault in faults.items():
         if fault and name in estimates:
             estimates[name] = Estimate(name, n=trials.size, note=fault)

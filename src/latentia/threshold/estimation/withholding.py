@@ -16,7 +16,7 @@ SWAPPED = (
     "give --axis log"
 )
 
-_LEVEL_THAT_SHOWS_SD = 0.85
+_LEVEL_THAT_SHOWS_SD, _FEW_EASY_TRIALS = 0.85, 5
 _CLOSED_IN = 0.2  # of the tested range, for the middle half of the trials; even spacing gives 0.5
 _FEWEST_STEPS, _MOSTLY = 10, 0.9
 _NOT_NARROWED = 3  # tested ranges, which is over half of what a linear axis's prior allows
@@ -90,10 +90,8 @@ def unlocated(estimate: Estimate, marks: Landmarks, axis: str) -> str:
 def unsupported_width(trials: Trials, posterior: Posterior, sd: Estimate) -> str:
     """Check that the trials, and not only the prior, show how wide the curve is."""
     known: Assumptions = posterior.scale.assumptions
-    sign = -1 if posterior.falling else 1
-    level = 0.5 + sign * (_LEVEL_THAT_SHOWS_SD - 0.5)
-    stimuli = sign * trials.stimulus
-    if np.median(sign * posterior.threshold_at(level)) > stimuli.max():
+    stimuli = trials.stimulus * (-1 if posterior.falling else 1)
+    if not _easy_trials(trials, posterior):
         enough = "long enough" if known.axis == "duration" else "easy enough"
         return f"no trial was {enough} to show the threshold's SD"
     yeses, noes = stimuli[trials.yes > 0], stimuli[trials.yes < trials.count]
@@ -102,6 +100,18 @@ def unsupported_width(trials: Trials, posterior: Posterior, sd: Estimate) -> str
     if sd.high > 20 * sd.value:
         return "the trials cannot tell the threshold's SD from lapses"
     return ""
+
+
+def assumed_width(trials: Trials, posterior: Posterior) -> str:
+    """Check that more than a few trials saw the curve's top. If not, its SD still has a value."""
+    few = _easy_trials(trials, posterior) < _FEW_EASY_TRIALS
+    return "few trials reached the top of the curve, so this rests on its assumed shape" * few
+
+
+def _easy_trials(trials: Trials, posterior: Posterior) -> int:
+    sign = -1 if posterior.falling else 1
+    level = np.median(posterior.threshold_at(0.5 + sign * (_LEVEL_THAT_SHOWS_SD - 0.5)))
+    return int(trials.count[sign * trials.stimulus >= sign * level].sum())
 
 
 def window_is_tight(trials: Trials, threshold: float) -> bool:
