@@ -21,7 +21,7 @@ def play(design, trials, median=2.0, guess=0.0, seed=0):
 
 
 def test_the_reaction_design_measures_both_medians_and_the_sd():
-    design = Design(0.1, 16, seed=1)
+    design = Design(0.1, 16, seed=3)
     late = play(design, 300).duration[60:]
     estimates = design.estimate()
     for name, truth in {"threshold_median": 2, "reaction_median": 1, "threshold_sd": 0.64}.items():

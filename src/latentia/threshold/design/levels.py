@@ -23,7 +23,9 @@ from latentia.threshold.model.priors import GivenPrior, given_priors
 GOALS = {"threshold": 0.0, "slope": 1.0}  # how much the width's variance counts beside the median's
 
 _PLACES = 401  # of the median and of the levels, across the range
-_WIDTHS = np.geomspace(1 / 200, 1 / 2, 11)  # as shares of the range
+_NARROWEST, _WIDEST = 1 / 200, 1 / 2  # as shares of the range
+# On a coarse grid the width would soon seem known, and no trial would go to the slope.
+_WIDTH_COUNTS = {"threshold": 11, "slope": 41}
 _USUAL_WIDTH = Prior(LOG, math.log(1 / 10), 0.5, 4.0)
 _CANDIDATES = 24
 # If a slip were impossible, one early lapse would misplace trials for dozens more.
@@ -133,7 +135,8 @@ class LevelDesign(LevelSession):
         self._start, end = self._link.unbounded([lowest, highest]).tolist()
         self._step = (end - self._start) / (_PLACES - 1)
         self._choices = None if allowed is None else within(allowed, lowest, highest)
-        self._chance = _chance_table(known, falling)
+        self._widths = np.geomspace(_NARROWEST, _WIDEST, _WIDTH_COUNTS[goal])
+        self._chance = _chance_table(known, falling, self._widths)
         self._mass = self._prior_mass(end - self._start)
         self._places = (
             None if self._choices is None else np.array([self._place(c) for c in self._choices])
@@ -151,7 +154,7 @@ class LevelDesign(LevelSession):
         return ""
 
     def _level(self) -> float:
-        first, last, reach = _plausible(self._mass)
+        first, last, reach = _plausible(self._mass, self._widths)
         low, high = max(first - reach, 0), min(last + reach, _PLACES - 1)
         if self._places is None:
             places = low + np.arange(_CANDIDATES) * (high - low) // (_CANDIDATES - 1)
@@ -176,25 +179,25 @@ class LevelDesign(LevelSession):
         return round(min(max(place, -_PLACES), 2 * _PLACES - 1))
 
     def _prior_mass(self, span: float) -> Floats:
-        logs = np.zeros((len(_WIDTHS), _PLACES))
+        logs = np.zeros((len(self._widths), _PLACES))
         if median := self._known.prior_of("threshold_median"):
             logs += median.log_density(self._start + np.arange(_PLACES) * self._step)
         if width := self._known.prior_of("threshold_width"):
             # A prior narrower than the grid's spacing would fall between its widths.
             logs += replace(width, scale=max(width.scale, 0.25)).log_density(
-                np.log(_WIDTHS * span)
+                np.log(self._widths * span)
             )[:, None]
         else:
-            logs += _USUAL_WIDTH.log_density(np.log(_WIDTHS))[:, None]
+            logs += _USUAL_WIDTH.log_density(np.log(self._widths))[:, None]
         mass = np.exp(logs - logs.max())
         return mass / mass.sum()
 
 
-def _chance_table(known: Assumptions, falling: bool) -> Floats:
+def _chance_table(known: Assumptions, falling: bool, widths: Floats) -> Floats:
     """Return the chance of a yes by width, and by how far the median lies above the level."""
     quantiles = np.append(0, np.cumsum(curve(known.curve_for(timed=False), known.axis).gaps))
     scores = (quantiles - quantiles[MIDDLE]) * 2 / (quantiles[UPPER_SD] - quantiles[LOWER_SD])
-    above = np.arange(-2 * _PLACES, 2 * _PLACES) / (_PLACES - 1) / _WIDTHS[:, None]
+    above = np.arange(-2 * _PLACES, 2 * _PLACES) / (_PLACES - 1) / widths[:, None]
     noticed = np.interp(above if falling else -above, scores, LEVELS)
     guess, lapse = (
         max(rate or 0, _LEAST_SLIP_RATE) for rate in (known.guess_rate, known.lapse_rate)
@@ -216,13 +219,13 @@ def _update(mass: Floats, chance: Floats, place: int, response: bool) -> None:
 
 
 @vector_kernel
-def _plausible(mass: Floats) -> tuple[int, int, int]:
+def _plausible(mass: Floats, widths: Floats) -> tuple[int, int, int]:
     """Return the first and last medians that hold any mass, and three mean widths, in places."""
     first, last, below, reach = 0, 0, 0.0, 0.0
     for median in range(_PLACES):
         for width in range(len(mass)):
             below += mass[width, median]
-            reach += 3 * mass[width, median] * _WIDTHS[width] * _PLACES
+            reach += 3 * mass[width, median] * widths[width] * _PLACES
         first += below < 1e-4
         last += below < 1 - 1e-4
     return first, min(last, _PLACES - 1), int(reach)
