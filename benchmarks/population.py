@@ -49,6 +49,7 @@ CASES = {
     "4 people": {"subjects": 4, **EFFECTS, "real": True},
     "12 people": {"subjects": 12, **EFFECTS, "real": True},
     "60 people": {"subjects": 60, **EFFECTS},
+    "60 without times": {"subjects": 60, "difference": 0.2, "untimed": True},
     "odd people": {"subjects": 12, **EFFECTS, "odd": True},
 }
 
@@ -78,7 +79,7 @@ def two_conditions(case, data, seed):
     case = PEOPLE | SPREADS | case
     if case.pop("real", False):
         case["reaction_file"] = Path(data, "simple-reaction-times", "reaction-times.csv")
-    odd = case.pop("odd", False)
+    odd, untimed = case.pop("odd", False), case.pop("untimed", False)
     trials = threshold.simulate(seed=seed, **case)
     if odd:  # one more flips a coin, and another is slowed and blinded by the second condition
         rng, coin = np.random.default_rng(seed), trials[trials.subject == 1].assign(subject=98)
@@ -89,12 +90,16 @@ def two_conditions(case, data, seed):
         )
         trials = pd.concat([trials, coin, far.assign(subject=99)])
     start = time.process_time()
-    fit = threshold.fit(trials, by="condition")
+    fit = threshold.fit(trials, by="condition", ignore_times=untimed)
     contrasts, seconds = fit.table("contrasts"), time.process_time() - start
     truths = {
         "threshold_median_ratio": 1 + case.get("difference", 0),
         "reaction_median_ratio": 1 + case.get("reaction_difference", 0),
     }
+    if untimed:
+        return compared(
+            contrasts, {"threshold_median_ratio": 1 + case["difference"]}, seconds=seconds
+        )
     if "reaction_sd" in case:
         truths["reaction_sd_ratio"] = case["second"]["reaction_sd"] / case["reaction_sd"]
     rows = compared(contrasts, truths, seconds=seconds)

@@ -91,7 +91,9 @@ def jobs(seed, folder, data):
     one, path = people(trials=320), folder / "threshold-one.csv"
     one.to_csv(path, index=False)
     fit = partial(peer["fit"], one.duration, one.response)
-    yield "fit with times / psignifit", lambda: threshold.fit(one).table(), fit, 20
+    # Chains run until they converge, so the cost differs from person to person.
+    several = [trials for _, trials in people(trials=320, subjects=20).groupby("subject")]
+    yield "20 fits with times / one by psignifit", lambda: list(map(threshold.fit, several)), fit, 1
     untimed = one.drop(columns="time")
     yield "fit without times / psignifit", lambda: threshold.fit(untimed).table(), fit, 100
     load = f"fit(*np.loadtxt({str(path)!r}, delimiter=',', skiprows=1, usecols=(2, 3)).T)"
