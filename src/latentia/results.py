@@ -255,4 +255,4 @@ def _plain(value: Any) -> Any:
         return {key: _plain(each) for key, each in value.items()}
     if isinstance(value, list | tuple | range):
         return (tuple if isinstance(value, tuple) else list)(map(_plain, value))
-    return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+    return value.tolist() if isinstance(value, np.ndarray | np.generic | pd.Series) else value

@@ -20,9 +20,8 @@ from latentia.inference.population.summaries import USABLE, Quantities, Row, Row
 from latentia.inference.priors import Priors
 from latentia.results import Estimate, Labels, long_table
 
-WANTED = Convergence(
-    r_hat=1.02, ess=400
-)  # of every contrast and effect, and the main typical values
+# Of every contrast and effect, and of the main typical values.
+WANTED = Convergence(r_hat=1.02, ess=400)
 
 _WARM_UP = (10, 15, 25)  # sweeps between fits of the quadratics
 _FIRST_SWEEPS, _MOST_SWEEPS = 200, 5000
@@ -76,7 +75,7 @@ def fit_population(
         minor = _shortfall(_worst(contrasts + effects), WANTED)
         usable = _shortfall(worst([reached, run.of_sds()]), USABLE)
         # A rate that trades against a tail can be far slower than the rest.
-        shortfall = max(main, usable, minor * (minor <= _WORTH_WAITING))
+        shortfall = max(main, usable, minor if minor <= _WORTH_WAITING else 0)
         if shortfall <= 1 or sweeps >= most:
             break
         sweeps = min(int(sweeps * np.clip(0.9 * shortfall, 1.15, 2)), most)

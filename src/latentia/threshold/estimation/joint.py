@@ -193,9 +193,9 @@ def _estimates(
         )
 
     marks, median = Landmarks.of(trials, known, posterior.falling), estimates["threshold_median"]
-    faults = dict.fromkeys(
-        OF_WIDTH, withholding.unsupported_width(trials, posterior, estimates["threshold_sd"])
-    )
+    sd, easy = estimates["threshold_sd"], withholding.easy_trials(trials, posterior)
+    estimates["threshold_sd"] = sd._replace(note=withholding.assumed_width(easy))
+    faults = dict.fromkeys(OF_WIDTH, withholding.unsupported_width(trials, posterior, sd, easy))
     # Times show the threshold below the shortest trial, and stimuli that stay on show all of it.
     reach = marks
     if posterior.scale.timed:
@@ -223,9 +223,6 @@ def _estimates(
         estimates["threshold_median"] = median._replace(
             note="these trials alone do not show that responses depend on the stimulus"
         )
-    estimates["threshold_sd"] = estimates["threshold_sd"]._replace(
-        note=withholding.assumed_width(trials, posterior)
-    )
     for name, fault in faults.items():
         if fault and name in estimates:
             estimates[name] = Estimate(name, n=trials.size, note=fault)

@@ -44,7 +44,9 @@ def no_dependence(trials: Trials, found: Evidence, known: Assumptions) -> str:
     sign of such a run lowers the evidence needed, as does a prior that takes a curve for granted.
     """
     shown = graded(trials, known.axis)
-    signs = 0 if known.forced_choice else _follows_responses(shown) + _closed_in(shown, known.axis)
+    signs = 0
+    if not (known.forced_choice or shown.blocked):
+        signs = _follows_responses(shown) + _closed_in(shown, known.axis)
     # The paper's design of durations never probes the slope, as designs of levels do.
     needed = (STRONG, AT_CHANCE if known.axis == "duration" else 0, -DECISIVE)[signs]
     if known.prior_of("threshold_median"):
@@ -56,16 +58,14 @@ def _follows_responses(trials: Trials) -> bool:
     """Whether the stimulus steps one way after a yes, and the other way after a no."""
     steps = np.sign(np.diff(trials.stimulus)) * (2 * trials.yes[:-1] - 1)
     count = np.count_nonzero(steps)
-    return not trials.blocked and bool(
-        count >= _FEWEST_STEPS and abs(steps.sum()) > _MOSTLY * count
-    )
+    return bool(count >= _FEWEST_STEPS and abs(steps.sum()) > _MOSTLY * count)
 
 
 def _closed_in(trials: Trials, axis: str) -> bool:
     """Whether half of the trials lie in a small part of the tested range."""
     places = np.sort(trials.stimulus if axis == "linear" else np.log(trials.stimulus))
     middle = places[3 * len(places) // 4] - places[len(places) // 4]
-    return not trials.blocked and bool(0 < middle < _CLOSED_IN * np.ptp(places))
+    return bool(0 < middle < _CLOSED_IN * np.ptp(places))
 
 
 def unlocated(estimate: Estimate, marks: Landmarks, axis: str) -> str:
@@ -87,11 +87,11 @@ def unlocated(estimate: Estimate, marks: Landmarks, axis: str) -> str:
     )
 
 
-def unsupported_width(trials: Trials, posterior: Posterior, sd: Estimate) -> str:
+def unsupported_width(trials: Trials, posterior: Posterior, sd: Estimate, easy: int) -> str:
     """Check that the trials, and not only the prior, show how wide the curve is."""
     known: Assumptions = posterior.scale.assumptions
     stimuli = trials.stimulus * (-1 if posterior.falling else 1)
-    if not _easy_trials(trials, posterior):
+    if not easy:
         enough = "long enough" if known.axis == "duration" else "easy enough"
         return f"no trial was {enough} to show the threshold's SD"
     yeses, noes = stimuli[trials.yes > 0], stimuli[trials.yes < trials.count]
@@ -102,13 +102,14 @@ def unsupported_width(trials: Trials, posterior: Posterior, sd: Estimate) -> str
     return ""
 
 
-def assumed_width(trials: Trials, posterior: Posterior) -> str:
+def assumed_width(easy: int) -> str:
     """Check that more than a few trials saw the curve's top. If not, its SD still has a value."""
-    few = _easy_trials(trials, posterior) < _FEW_EASY_TRIALS
+    few = easy < _FEW_EASY_TRIALS
     return "few trials reached the top of the curve, so this rests on its assumed shape" * few
 
 
-def _easy_trials(trials: Trials, posterior: Posterior) -> int:
+def easy_trials(trials: Trials, posterior: Posterior) -> int:
+    """Count the trials that reached the top of the curve."""
     sign = -1 if posterior.falling else 1
     level = np.median(posterior.threshold_at(0.5 + sign * (_LEVEL_THAT_SHOWS_SD - 0.5)))
     return int(trials.count[sign * trials.stimulus >= sign * level].sum())

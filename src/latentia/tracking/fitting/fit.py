@@ -3,8 +3,6 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Literal, Unpack
 
-import numpy as np
-
 from latentia.errors import require, require_choice, require_count, require_seed
 from latentia.inference.parallel import parallel_map
 from latentia.inference.population.study import parse_effects
@@ -148,7 +146,7 @@ def fit(
             "model": [each.name for each in models],
             "cross_validate": cross_validate,
             "effects": effects,
-            "parameters": {k: _plain(v) for k, v in (parameters or {}).items()} or None,
+            "parameters": dict(parameters) if parameters else None,
             "grid": grid,
             "target": fitted,
             "estimate_timing": estimate_timing,
@@ -159,12 +157,6 @@ def fit(
         notices=(*notices, *_undescribed(results, fitted)),
         sources=data.sources,
     )
-
-
-def _plain(given: Restriction) -> object:
-    """Return a restriction in Python's own numbers. A tuple is a range, so it stays one."""
-    numbers = np.asarray(given).tolist()
-    return tuple(numbers) if isinstance(given, tuple) else numbers
 
 
 def _possible_targets(names: list[ModelName], target: str | None) -> tuple[str, ...]:
