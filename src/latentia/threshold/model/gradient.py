@@ -31,6 +31,7 @@ from latentia.threshold.model.likelihood import (
     log_likelihood,
     sum_needed,
     table_layout,
+    tabulated,
 )
 from latentia.threshold.model.parameters import (
     CORRELATION,
@@ -151,7 +152,17 @@ def _through_times(rows: Floats, work: Workspace, by: Workspace) -> None:
         if weights == ALL_IN_TIME:
             by.noticed[i] += by.answered[i]
         elif weights >= 0:
-            by_answered, by_places, by_cut = by.answered[i], 0.0, 0.0
+            if not work.answered[i]:
+                continue
+            cell, part, level = tabulated(table, cut / size, size)
+            by_log = by.answered[i] * work.answered[i]
+            by.noticed[i] += by_log / work.noticed[i]
+            by_rise = -by_log / (level * size)
+            by_table[cell, 1] += by_rise
+            by_table[cell, 2] += by_rise * 2 * part
+            by_table[cell, 3] += by_rise * 3 * part * part
+            by_cut = by_rise * (2 * table[cell, 2] + 6 * part * table[cell, 3])
+            by_answered, by_places = by.answered[i] * work.noticed[i] / level, 0.0
             for j in range(CORNERS):
                 place = (sums[OFFSET, j] + (slope * moment - origin)) / size
                 if place <= 0:  # nor does any later corner reach the table

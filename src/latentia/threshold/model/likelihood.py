@@ -195,6 +195,17 @@ def integral(table: Floats, place: float, cut: float) -> tuple[int, float, float
     return cell, part, beyond, value + slope * beyond, slope  # type: ignore[return-value]
 
 
+@inlined_kernel
+def tabulated(table: Floats, place: float, size: float) -> tuple[int, float, float]:
+    """Return the cell at `place`, the fraction of it, and the table's distribution function there.
+
+    Smoothing leaves this a little off the true one, so each sum is rescaled. Otherwise a yes and a
+    no could add up to more than 1, and many trials at one duration would favour a shape for that.
+    """
+    cell, part, _, _, slope = integral(table, place, place)
+    return cell, part, max(slope / size, 1e-300)
+
+
 @inner_kernel
 def _convolve(rows: Floats, work: Workspace) -> None:
     quantiles, sums, table = work.quantiles, work.convolution, work.table
@@ -210,6 +221,7 @@ def _convolve(rows: Floats, work: Workspace) -> None:
             for j in range(CORNERS):
                 place = (sums[OFFSET, j] + (slope * moment - origin)) / size
                 total += sums[weights, j] * integral(table, place, cut / size)[3]
+            total *= work.noticed[i] / tabulated(table, cut / size, size)[2]
         work.answered[i] = total if total > 0 else 0.0
 
 
