@@ -141,3 +141,14 @@ def test_the_reported_moments_are_those_of_the_densities():
     sd = np.sqrt(mass @ times**2 - (mass @ times) ** 2)
     assert values["reaction_sd"] == pytest.approx(sd, rel=1e-3)
     assert values["threshold_sd"] == pytest.approx(stats.lognorm(0.4).std(), rel=0.02)
+
+
+@pytest.mark.parametrize("shape", [(-10, -6, 2, 2), (3, -6, 2, -2), (0, 0, 0, 0)])
+@pytest.mark.parametrize("duration", [0.9, 1.0, 1.04, np.inf])
+def test_a_yes_and_a_no_add_up_to_one_for_any_shape(shape, duration):
+    """Shapes with a spike beside the duration must gain nothing from the table's smoothing."""
+    posterior = posterior_at("flexible", width=0.6)
+    posterior.values[0, -4:] = shape
+    times = np.linspace(-1, 60, 61_001)
+    total = np.trapezoid(density(posterior, duration, times), times)
+    assert total == pytest.approx(posterior.chance_of_yes(np.array([duration]))[0, 0], abs=1e-3)

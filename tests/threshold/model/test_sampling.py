@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from latentia import threshold
 from latentia.threshold.data.trials import Trials
 from latentia.threshold.model.density import Model
 from latentia.threshold.model.parameters import Assumptions
@@ -48,3 +49,24 @@ def test_the_prior_of_every_parameter_is_the_one_that_prints():
     expected += stats.multivariate_normal(cov=0.5 + 0.5 * np.eye(3)).logpdf(scores[:, slips])
     found = model.log_density(values) - model.log_likelihood(values)
     assert np.ptp(found - expected) < 1e-5
+
+
+@pytest.mark.parametrize("reaction_sd", [0.01, 0.2, 0.6])
+def test_merging_times_leaves_the_posterior_as_it_was(reaction_sd):
+    table = threshold.simulate(trials=3000, reaction_sd=reaction_sd, seed=1)
+    trials = Trials.single(*(table[c].to_numpy() for c in ("duration", "response", "time")))
+    exact = Model.of(trials, Assumptions())
+    coarse = exact.coarsened(mode := exact.mode())
+    walk = Chains(coarse, mode, 4, 200, np.random.default_rng(0)).run(400)
+    draws = walk[:, ::10].reshape(-1, len(mode.values))
+    # No mean can move by more posterior SDs than the SD of this log ratio.
+    assert np.std(exact.log_likelihood(draws) - coarse.log_likelihood(draws)) < 0.15
+    assert coarse.rows[1:3].sum() == 3000
+    assert reaction_sd < 0.1 or coarse.rows.shape[1] < 700
+
+
+@pytest.mark.parametrize("seed", [1, 3, 7])
+def test_thousands_of_trials_at_one_duration_give_the_reaction_time(seed):
+    trials = threshold.simulate(family="gamma", threshold_sd=0.7, trials=3200, seed=seed)
+    reaction = threshold.fit(trials).table().set_index("quantity").loc["reaction_median"]
+    assert reaction.value == pytest.approx(1, abs=0.06)

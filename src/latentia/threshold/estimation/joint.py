@@ -24,7 +24,8 @@ from latentia.threshold.model.sampling import Chains
 # Chains, warm-up steps and kept steps; with times and without.
 _EFFORT = {True: (8, 225, 400), False: (4, 150, 500)}
 _WANTED, _USABLE = Convergence(r_hat=1.04, ess=200), Convergence(r_hat=1.1, ess=100)
-_LONGER_RUNS = 5  # each doubles the length
+_LONGER_RUNS = 8  # each makes the chains half as long again
+_JUDGED = 200  # draws of each chain
 _SUMMARISED, _KEPT = 1600, 600  # draws
 _KEPT_CHAINS = 4  # more are laid end to end in pairs, so that all groups' draws have one shape
 
@@ -148,7 +149,7 @@ def fit_joint(
 def _sample(model: Model, seed: int, rough: bool) -> _Sample:
     """Run the chains until the medians have converged, or it is clear that they will not."""
     mode, rng = model.mode(), np.random.default_rng(seed)
-    count, warm_up, steps = _EFFORT[model.scale.timed]
+    model, (count, warm_up, steps) = model.coarsened(mode), _EFFORT[model.scale.timed]
     if rough:
         chains = Chains(model, mode, count // 2, warm_up // 2, rng)
         return _Sample(model, chains.run(steps // 3), _WANTED, mode.density)
@@ -156,14 +157,15 @@ def _sample(model: Model, seed: int, rough: bool) -> _Sample:
     chains = Chains(model, mode, count, warm_up, rng)
     walk = chains.run(steps)
     for longer in range(_LONGER_RUNS + 1):
-        reached = worst([convergence(walk[:, :: 2 ** (longer + 1), place]) for place in medians])
+        length = walk.shape[1]
+        reached = worst([convergence(walk[:, :: length // _JUDGED, place]) for place in medians])
         if _meets(reached, _WANTED) or longer == _LONGER_RUNS:
             break
         if _meets(reached, _USABLE):
-            walk = np.hstack([walk, chains.run(walk.shape[1])])
+            walk = np.hstack([walk, chains.run(length // 2)])
         else:  # the proposals fit badly, so what was drawn serves as more warm-up
             chains.adapt(walk)
-            walk = chains.run(2 * walk.shape[1])
+            walk = chains.run(length + length // 2)
     return _Sample(model, walk, reached, max(mode.density, chains.density.max()))
 
 

@@ -1,6 +1,7 @@
 """The posterior density of one group's parameters, and its mode."""
 
 import math
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -18,16 +19,18 @@ from latentia.threshold.model.parameters import (
     LAPSE,
     MEDIAN,
     REACTION,
+    SPREAD,
     STRAY,
     WIDTH,
     Assumptions,
     Parametrisation,
 )
 from latentia.threshold.model.priors import SLIP_CORRELATION, priors_for
-from latentia.threshold.model.rows import NO, YES, packed, stray_span
+from latentia.threshold.model.rows import NO, YES, packed, stray_span, with_times_merged
 
 _STEP_LENGTHS = np.array([1.4, 1.0, 0.6, 0.3, 0.1, 0.02])  # tried along each Newton step
 _BINS_IN_THE_OVERLAP = 2
+_ERRORS_BELOW = 2.5  # standard errors from the mode to the least plausible value
 _NO_CHANCES = np.empty((0, 0))
 
 
@@ -143,6 +146,29 @@ class Model:
             if gain < 0.02:
                 break
         return Mode(values, density, information)
+
+    def coarsened(self, mode: Mode) -> "Model":
+        """Return the model with those timed trials merged that no plausible values tell apart.
+
+        The finest detail in the density of times is the reaction time's rise, two SDs below its
+        median. With n^¼ bins to that for n times, the error stays a small share of a standard error.
+        """
+        if SPREAD not in self._place:
+            return self
+        covariance = np.linalg.inv(mode.information)
+
+        def least_product(*columns: int) -> float:
+            places = [self._place[column] for column in columns]
+            error = math.sqrt(covariance[np.ix_(places, places)].sum())
+            return math.exp(max(mode.values[places].sum() - _ERRORS_BELOW * error, -20))
+
+        bins = max(self._trials.timed.sum(), 1) ** 0.25
+        narrowing = math.exp(-2 * min(math.exp(mode.values[self._place[SPREAD]]), 5))
+        of_times = least_product(REACTION, SPREAD) * narrowing / bins
+        of_stimuli = min(least_product(MEDIAN, WIDTH) / bins, of_times)
+        coarse = copy(self)
+        coarse.rows = with_times_merged(self.rows, self.stray_span, of_stimuli, of_times)
+        return coarse
 
     def start(self) -> Floats:
         """Return the best of rough guesses with several widths, and with few or many slips."""

@@ -43,22 +43,34 @@ def packed(trials: Trials, scale: Parametrisation, span: float, resolution: floa
         columns[NO, : len(time)] = columns[YES, len(time) :] = 0
         columns = columns[:, columns[YES] + columns[NO] > 0]
         untimed = np.isnan(columns[TIME])
-        merged = _merged(columns[:, untimed], resolution)
+        merged = _merged(columns[:, untimed], resolution, 1.0)
         columns = np.hstack([merged, columns[:, ~untimed]])
+    return _in_order(columns, span)
+
+
+def with_times_merged(rows: Floats, span: float, of_stimuli: float, of_times: float) -> Floats:
+    """Merge timed rows as `packed` does the others, within these two resolutions."""
+    columns, untimed = rows[:STRAY_TERM], np.isnan(rows[TIME])
+    merged = _merged(columns[:, ~untimed], of_stimuli, of_times)
+    return _in_order(np.hstack([merged, columns[:, untimed]]), span)
+
+
+def _in_order(columns: Floats, span: float) -> Floats:
     ordered = columns.take(np.lexsort(columns[::-1]), axis=1)
     return lay_out(ordered[0], ordered[1], ordered[2], ordered[3], ordered[4], span)
 
 
-def _merged(columns: Floats, resolution: float) -> Floats:
+def _merged(columns: Floats, of_stimuli: float, of_times: float) -> Floats:
     if not columns.size:
         return columns
     # Catch trials keep a bin of their own, since rounding up leaves only zero at zero.
-    keys = np.array([np.ceil(columns[STIMULUS] / resolution), columns[YES] > 0, columns[WINDOW]])
+    bins = np.ceil(columns[STIMULUS] / of_stimuli), np.ceil(np.nan_to_num(columns[TIME]) / of_times)
+    keys = np.array([*bins, columns[YES] > 0, columns[WINDOW]])
     order = np.lexsort((columns[STIMULUS], *keys))
     keys, columns = keys[:, order], columns[:, order]
     first = np.flatnonzero(np.append(True, (keys[:, 1:] != keys[:, :-1]).any(axis=0)))
     weights, merged = columns[YES] + columns[NO], columns[:, first]
     merged[[YES, NO]] = np.add.reduceat(columns[[YES, NO]], first, axis=1)
-    total = np.add.reduceat(columns[STIMULUS] * weights, first)
-    merged[STIMULUS] = total / (merged[YES] + merged[NO])
+    totals = np.add.reduceat(columns[[STIMULUS, TIME]] * weights, first, axis=1)
+    merged[[STIMULUS, TIME]] = totals / (merged[YES] + merged[NO])
     return merged
