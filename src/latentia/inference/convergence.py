@@ -1,5 +1,7 @@
 """Rank-normalised R-hat and bulk effective sample size (Vehtari et al. 2021)."""
 
+import math
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -16,13 +18,15 @@ class Convergence(NamedTuple):
 
 def convergence(draws: Floats) -> Convergence:
     """Judge one quantity's draws, one chain a row. One that never varies has converged."""
-    half = draws.shape[1] // 2
-    split = np.vstack([draws[:, :half], draws[:, -half:]])
-    if split.min() == split.max():
-        return Convergence(1.0, float(split.size))
-    bulk = _normal_scores(split)
-    tails = _normal_scores(np.abs(split - np.median(split)))
-    return Convergence(max(_r_hat(bulk), _r_hat(tails)), _effective_size(bulk))
+    if draws.min() == draws.max():
+        return Convergence(1.0, float(_split(draws).size))
+    scores = _bulk_and_tails(draws)
+    return Convergence(_r_hat(scores), _effective_size(scores[0]))
+
+
+def r_hat(draws: Floats) -> float:
+    """Return the R-hat of `convergence` alone."""
+    return _r_hat(_bulk_and_tails(draws))
 
 
 def worst(checks: list[Convergence]) -> Convergence:
@@ -30,20 +34,48 @@ def worst(checks: list[Convergence]) -> Convergence:
     return Convergence(max(c.r_hat for c in checks), min(c.ess for c in checks))
 
 
-def _normal_scores(draws: Floats) -> Floats:
+def _split(draws: Floats) -> Floats:
+    half = draws.shape[1] // 2
+    return np.concatenate([draws[:, :half], draws[:, -half:]])
+
+
+def _bulk_and_tails(draws: Floats) -> Floats:
+    """Return the normal scores of the split chains, and of their distances from the median."""
+    split = _split(draws)
+    flat, scores = split.ravel(), np.empty((2, split.size))
+    ordered = _fill_normal_scores(flat, scores[0])
+    median = (ordered[flat.size // 2 - 1] + ordered[flat.size // 2]) / 2
+    _fill_normal_scores(np.abs(flat - median), scores[1])
+    return scores.reshape(2, *split.shape)
+
+
+def _fill_normal_scores(values: Floats, out: Floats) -> Floats:
+    """Tied values share their mean rank. Returns the values in order."""
+    order = values.argsort()
+    ordered = values[order]
+    edges = np.concatenate([[0], (ordered[1:] != ordered[:-1]).nonzero()[0] + 1, [len(values)]])
+    first, after = edges[:-1], edges[1:]
+    out[order] = _scores_of_half_ranks(len(values))[first + after - 1].repeat(after - first)
+    return ordered
+
+
+@lru_cache(maxsize=8)
+def _scores_of_half_ranks(count: int) -> Floats:
     from scipy.special import ndtri
 
-    _, place, ties = np.unique(draws, return_inverse=True, return_counts=True)
-    ranks = np.cumsum(ties) - (ties - 1) / 2
-    return ndtri((ranks - 3 / 8) / (draws.size + 1 / 4))[place].reshape(draws.shape)
+    return ndtri((np.arange(2, 2 * count + 1) / 2 - 3 / 8) / (count + 1 / 4))
 
 
-def _r_hat(chains: Floats) -> float:
-    length = chains.shape[1]
-    within, between = chains.var(axis=1, ddof=1).mean(), chains.mean(axis=1).var(ddof=1)
-    if within < 1e-20:  # no chain moved
-        return np.inf if between > 1e-20 else 1.0
-    return float(np.sqrt((length - 1) / length + between / within))
+def _r_hat(sets: Floats) -> float:
+    """Return the largest of several sets of chains."""
+    _, count, length = sets.shape
+    means = sets.sum(axis=2) / length
+    within = ((sets - means[..., None]) ** 2).sum(axis=(1, 2)) / (count * (length - 1))
+    between = (means**2).sum(axis=1) - means.sum(axis=1) ** 2 / count
+    return max(
+        math.sqrt((length - 1) / length + b / w) if w > 1e-20 else math.inf if b > 1e-9 else 1.0
+        for w, b in zip(within.tolist(), (between / (count - 1)).tolist(), strict=True)
+    )
 
 
 def _effective_size(chains: Floats) -> float:

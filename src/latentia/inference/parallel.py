@@ -19,11 +19,16 @@ def with_progress(items: Iterable[_Item], label: str, total: int) -> Iterable[_I
 
 
 def parallel_map(
-    function: Callable[[_Item], _Answer], items: Sequence[_Item], label: str
+    function: Callable[[_Item], _Answer], items: Sequence[_Item], label: str, threads: bool = True
 ) -> list[_Answer]:
-    """Apply `function` to each item, in order. Threads suffice because kernels release the GIL."""
+    """Apply `function` to each item, in order. Threads suffice because kernels release the GIL.
+
+    Work that is mostly outside kernels is quicker without `threads`.
+    """
     if len(items) < 2:
         return [function(item) for item in items]
+    if not threads:
+        return list(with_progress(map(function, items), label, len(items)))
     pool = ThreadPoolExecutor(cores())
     try:
         return list(with_progress(pool.map(function, items), label, len(items)))

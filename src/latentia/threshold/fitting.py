@@ -154,8 +154,9 @@ def fit(
         **vars(questions),
         "overdispersion": overdispersion,
     }
+    costly = any(trials.timed.any() or trials.blocked for _, trials in dataset.groups)
     return ThresholdFit(
-        groups=tuple(parallel_map(fitted, dataset.groups, "Fitting")),
+        groups=tuple(parallel_map(fitted, dataset.groups, "Fitting", threads=costly)),
         assumptions=known,
         questions=questions,
         formula=formula and formula.among(dataset.groups[0][0]),

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from latentia.arrays import Floats, Integers
-from latentia.inference.convergence import Convergence, convergence, worst
+from latentia.inference.convergence import Convergence, worst
 from latentia.inference.parallel import with_progress
 from latentia.inference.population.fixed_effects import FixedEffects
 from latentia.inference.population.formula import Formula
@@ -73,14 +73,18 @@ def fit_population(
         reached = _worst(typical + contrasts + effects)
         main = _shortfall(_worst(typical + contrasts + effects, quantities.minor), WANTED)
         minor = _shortfall(_worst(contrasts + effects), WANTED)
-        usable = _shortfall(worst([reached, run.of_sds()]), USABLE)
+        usable = _shortfall(reached, USABLE)
         # A rate that trades against a tail can be far slower than the rest.
         shortfall = max(main, usable, minor if minor <= _WORTH_WAITING else 0)
         if shortfall <= 1 or sweeps >= most:
-            break
+            # An SD of zero gets slower with every person added, so minor ones are not waited for.
+            population = summaries.population(run.sds())
+            minor_sds = [f"{name}_between_sd" for name in quantities.minor]
+            shortfall = usable = max(usable, _shortfall(_worst(population, minor_sds), USABLE))
+            if shortfall <= 1 or sweeps >= most:
+                break
         sweeps = min(int(sweeps * np.clip(0.9 * shortfall, 1.15, 2)), most)
 
-    population = summaries.population(run.sds())
     people = summaries.people(run.cells(), population)
     if usable > 1:
         population, people, contrasts, effects = map(
@@ -144,11 +148,6 @@ class _Run:
 
     def cells(self) -> Floats:
         return np.stack(self._cells, axis=1)
-
-    def of_sds(self) -> Convergence:
-        """Judge each parameter's total variance between people."""
-        totals = (self.sds() ** 2).sum(axis=2)
-        return worst([convergence(draws) for draws in totals.transpose(2, 0, 1)])
 
 
 def _worst(rows: Rows, but: Collection[str] = ()) -> Convergence:

@@ -88,6 +88,38 @@ def regression_whitening(precision: Floats, regressors: Floats, variances: Float
 
 
 @vector_kernel
+def whitened_gradient(
+    whitening: Floats, regressors: Floats, by_cell: Floats, of_prior: Floats
+) -> Floats:
+    """Carry the cells' gradients, and add the prior's, to the whitened coefficients."""
+    chains, cells, count, size = regressors.shape
+    total, white = of_prior.copy(), np.zeros((chains, count * size))
+    for chain in range(chains):
+        for cell in range(cells):
+            for m in range(count):
+                for i in range(size):
+                    total[chain, m, i] += regressors[chain, cell, m, i] * by_cell[chain, cell, i]
+        flat = total[chain].ravel()
+        for row in range(count * size):
+            for column in range(row + 1):
+                white[chain, row] += whitening[chain, row, column] * flat[column]
+    return white
+
+
+@vector_kernel
+def carried(regressors: Floats, steps: Floats, values: Floats) -> Floats:
+    """Return the cells' values after these steps of the coefficients."""
+    chains, cells, count, size = regressors.shape
+    moved = values.copy()
+    for chain in range(chains):
+        for cell in range(cells):
+            for m in range(count):
+                for i in range(size):
+                    moved[chain, cell, i] += regressors[chain, cell, m, i] * steps[chain, m, i]
+    return moved
+
+
+@vector_kernel
 def redraw_effects(
     values: Floats,
     design: Floats,

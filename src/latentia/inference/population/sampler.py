@@ -7,6 +7,7 @@ quadratic for each cell's log likelihood guides the moves; the exact likelihood 
 """
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +20,6 @@ from latentia.inference.priors import Priors
 
 CHAINS = 4
 _ACCEPTANCE = {"effects": 0.4, "population": 0.8}
-_EFFECT_PASSES = 2  # in a sweep; they cost far less than a move of the population
 _MOST_LEAPFROGS = 12
 _SMALLEST_SD = 1e-7
 
@@ -76,7 +76,10 @@ class Sampler:
         self._prior_multipliers = np.ones_like(self.coefficients)
         self._regressors = np.zeros((CHAINS, len(design), count + len(random.prior_scale), size))
         self._regressors[:, :, :count] = design[:, :, None]
-        self._leapfrog: float = 0.3 if self._approximate else math.pi / 2
+        # A quarter circle would give an independent draw, but fitted quadratics are too stiff
+        # where a likelihood levels off, so their paths must be longer.
+        self._path = math.pi * (0.7 if self._approximate else 0.5)
+        self._leapfrog = 0.3 if self._approximate else self._path
         self._visits: list[tuple[Floats, Floats]] = []
         self._adopt_quadratic()
         self._redraw()
@@ -87,7 +90,7 @@ class Sampler:
         A `varied` sweep tries shorter steps and trusts the quadratics less. That frees a chain
         from a narrow neck or a second mode, where the usual moves are all rejected.
         """
-        for component in self._components * (_EFFECT_PASSES if self._approximate else 1):
+        for component in self._components:
             self._move_effects(component, tuning)
         for component in self._components * varied:
             self._move_effects(component, 0.0, trust=10 ** self._rng.uniform(-2, 0))
@@ -187,7 +190,7 @@ class Sampler:
         self._accept(moved[:, None], values, fit)
         if tuning:
             # Below this, shorter steps also shorten the path, which is worse than rejections.
-            whole_path = self._leapfrog * _MOST_LEAPFROGS > math.pi / 2
+            whole_path = self._leapfrog * _MOST_LEAPFROGS > self._path
             wanted = _ACCEPTANCE["population"] if whole_path else _ACCEPTANCE["population"] / 2
             surplus = float(np.exp(np.minimum(gain, 0)).mean()) - wanted
             self._leapfrog = min(self._leapfrog * math.exp(tuning * surplus), math.pi / 2)
@@ -197,24 +200,21 @@ class Sampler:
     ) -> tuple[Floats, Floats, _Fit, Floats]:
         """Propose steps of the coefficients by split Hamiltonian dynamics (Shahbaba et al. 2014).
 
-        Under the quadratics the whitened coefficients would turn a quarter circle, which gives an
-        independent draw. What the quadratics miss kicks them along the way.
+        Under the quadratics the whitened coefficients turn in a circle. What the quadratics miss
+        kicks them along the way.
         """
-        regressors, fit = self._regressors, self._fit
+        regressors, fit, no_prior = self._regressors, self._fit, np.zeros_like(distances)
         whitening = moves.regression_whitening(self._quadratic.precision, regressors, variances)
-
-        def whitened(by_cell: Floats, of_prior: Floats | float = 0.0) -> Floats:
-            total = np.einsum("kcmi,kci->kmi", regressors, by_cell) + of_prior
-            return (whitening @ total.reshape(CHAINS, -1, 1))[..., 0]
+        whitened = partial(moves.whitened_gradient, whitening, regressors)
 
         def kicked(fit: _Fit) -> Floats:
-            # The bound keeps a diverging trajectory finite until it is rejected.
-            return (angle / 2 * whitened(fit.gradients - fit.quadratic_gradients)).clip(-3, 3)
+            kick = angle / 2 * whitened(fit.gradients - fit.quadratic_gradients, no_prior)
+            return np.minimum(np.maximum(kick, -3), 3)  # a diverging path stays finite
 
         count = min(
-            math.ceil(math.pi / 2 / self._leapfrog - self._rng.random() / 2), _MOST_LEAPFROGS
+            math.ceil(self._path / self._leapfrog - self._rng.random() / 2), _MOST_LEAPFROGS
         )
-        angle = reach * min(math.pi / 2 / count, 1.1 * self._leapfrog)
+        angle = reach * min(self._path / count, 1.1 * self._leapfrog)
         place = start = -whitened(fit.quadratic_gradients, -distances / variances)
         momentum = self._rng.standard_normal(start.shape)
         before = fit.missed.sum(axis=1) - (place**2 + momentum**2).sum(axis=1) / 2
@@ -223,7 +223,7 @@ class Sampler:
             turned = (place + 1j * (momentum + kick)) * np.exp(-1j * angle)
             place = turned.real
             steps = ((place - start)[:, None] @ whitening).reshape(distances.shape)
-            values = self.values + np.einsum("kcmi,kmi->kci", regressors, steps)
+            values = moves.carried(regressors, steps, self.values)
             fit = self._judge(values, sloped=True)
             kick = kicked(fit)
             momentum = turned.imag + kick

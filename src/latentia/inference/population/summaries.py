@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from latentia.arrays import Floats, Mask
-from latentia.inference.convergence import Convergence, convergence
+from latentia.inference.convergence import Convergence, convergence, r_hat
 from latentia.inference.population.fixed_effects import Comparison, FixedEffects, Point
 from latentia.inference.population.random_effects import T_HALF_WIDTH, RandomEffects
 from latentia.inference.priors import Priors
@@ -16,6 +16,7 @@ from latentia.results import Labels
 
 # Nothing is reported from chains that fall short of this.
 USABLE = Convergence(r_hat=1.05, ess=100)
+_LEVELS = np.array([0.5, 0.025, 0.975])
 _STUCK = 1.2  # R-hat
 _UNDETERMINED = "the data do not determine it"
 
@@ -35,7 +36,7 @@ class Quantities:
         For any quantity, which cells say something about it; by default all do.
     minor
         Those for which a smaller effective sample size will do: in typical values, and in effects
-        if a full one would take long.
+        if a full one would take long. Nor do the chains wait for their SDs between people.
     """
 
     of: Callable[[Floats, int], Mapping[str, Floats]]
@@ -139,7 +140,7 @@ class Summaries:
         row = summarised(name, draws, note="rests on other people's data" * borrowed, checked=False)
         # The study as a whole can converge while one person's chains sit in different modes.
         watched = (name in self._quantities.positive or name == first) and not math.isnan(row.value)
-        if watched and convergence(np.nan_to_num(draws)).r_hat > _STUCK:
+        if watched and r_hat(_finite(draws)) > _STUCK:
             return Row(name, note="the chains did not converge")
         return row
 
@@ -203,7 +204,7 @@ class Summaries:
             with np.errstate(all="ignore"):
                 up, down = np.log(around[row.quantity]) if of_logs else around[row.quantity]
                 spread = np.sqrt(((up - down) ** 2).sum(axis=0)) / 2
-            rows.append(summarised(name, spread, row.n, "SD of logs" * of_logs, checked=False))
+            rows.append(summarised(name, spread, row.n, "SD of logs" * of_logs))
         return rows
 
 
@@ -213,11 +214,16 @@ def summarised(
     """Return the median and 95% interval of draws by chain, unless they cannot be trusted."""
     if np.isfinite(draws).mean() < 0.98:
         return Row(quantity, n=n, note="it may never be reached")
-    draws = np.nan_to_num(draws, nan=0.0, posinf=1e300, neginf=-1e300)
-    value, low, high = np.quantile(draws, [0.5, 0.025, 0.975]).tolist()
+    draws = _finite(draws)
+    places = _LEVELS * (draws.size - 1)
+    value, low, high = np.interp(places, np.arange(draws.size), np.sort(draws, None)).tolist()
     if not checked:
         return Row(quantity, value, low, high, n, note)
-    r_hat, ess = convergence(draws)
-    if r_hat > USABLE.r_hat or ess < USABLE.ess:
-        return Row(quantity, n=n, note="the chains did not converge", r_hat=r_hat, ess=ess)
-    return Row(quantity, value, low, high, n, note, r_hat=r_hat, ess=ess)
+    reached = convergence(draws)
+    if reached.r_hat > USABLE.r_hat or reached.ess < USABLE.ess:
+        return Row(quantity, n=n, note="the chains did not converge", **reached._asdict())
+    return Row(quantity, value, low, high, n, note, **reached._asdict())
+
+
+def _finite(draws: Floats) -> Floats:
+    return np.where(draws == draws, draws, 0.0).clip(-1e300, 1e300)

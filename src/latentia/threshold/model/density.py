@@ -151,7 +151,7 @@ class Model:
         """Return the model with those timed trials merged that no plausible values tell apart.
 
         The finest detail in the density of times is the reaction time's rise, two SDs below its
-        median. With n^¼ bins to that for n times, the error stays a small share of a standard error.
+        median. With n^¼ bins to that for n times, the error is a small share of a standard error.
         """
         if SPREAD not in self._place:
             return self

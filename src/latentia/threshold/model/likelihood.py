@@ -97,20 +97,29 @@ def log_likelihood(
             noticed[i] = work.answered[i] = 1 - noticed[i] if falling else noticed[i]
             chance[i] = guess + attentive * noticed[i]
 
-    total, product = 0.0, 1.0  # single trials share one logarithm, which is the slow part
+    total, product = 0.0, 1.0  # rows of few trials share one logarithm, which is the slow part
     for i in range(count):
         yes, no = rows[YES, i], rows[NO, i]
         likelihood = max(chance[i] if yes else 1 - chance[i], SMALLEST)
         if parameters[DISPERSION] > 0:
             total += beta_binomial(yes, no, chance[i], parameters[DISPERSION])
-        elif yes + no > 1:
+        elif yes + no > 15:
             total += (yes + no) * math.log(likelihood)
         else:
-            product *= likelihood
-            if not 1e-200 < product < 1e200:
+            product *= likelihood if yes + no == 1 else _power(likelihood, int(yes + no))
+            if not 1e-100 < product < 1e100:
                 total, product = total + math.log(product), 1.0
     total += math.log(product)
     return total if total == total else -math.inf
+
+
+@inlined_kernel
+def _power(base: float, exponent: int) -> float:
+    """Raise to a power below 16, without a loop."""
+    square = base * base
+    low = (base if exponent & 1 else 1.0) * (square if exponent & 2 else 1.0)
+    fourth = square * square
+    return low * (fourth if exponent & 4 else 1.0) * (fourth * fourth if exponent & 8 else 1.0)
 
 
 @vector_kernel
@@ -230,9 +239,11 @@ def _reached(quantiles: Floats, stimuli: Floats, out: Floats) -> None:
     """Fill in the threshold's distribution function at ascending stimuli."""
     k, edge, start, level, slope = -1, quantiles[0], 0.0, 0.0, 0.0
     for i in range(len(stimuli)):
-        while stimuli[i] > edge:
+        if stimuli[i] > edge:
             k += 1
-            start, level = edge, LEVELS[k]
+            while k < _NODES - 1 and stimuli[i] > quantiles[k + 1]:
+                k += 1
+            start, level = quantiles[k], LEVELS[k]
             edge = quantiles[k + 1] if k < _NODES - 1 else math.inf
             slope = (LEVELS[k + 1] - level) / (edge - start) if k < _NODES - 1 else 0.0
         out[i] = level + slope * (stimuli[i] - start) if slope else level
