@@ -26,8 +26,11 @@ _REPORT_FOOTER = re.compile(rb"<p>Made by Latentia 0\.1\.0: <code>.*</html>\s*\Z
 _FORMULA = re.compile(r"^(?![+-]?\d*\.?\d+(?:[eE][+-]?\d+)?$)(?=\s*[=+\-@]|[\t\r])")
 
 
-def write_whole(path: FilePath, content: str | bytes) -> Path:
-    """Write a file so that a failure leaves the old content, or nothing, in its place."""
+def write_whole(path: FilePath, content: str | bytes, private: bool = False) -> Path:
+    """Write a file so that a failure leaves the old content, or nothing, in its place.
+
+    A `private` file is never open to the computer's other users, even while it is written.
+    """
     target = Path(path)
     data = _encoded(content)
     try:
@@ -39,7 +42,8 @@ def write_whole(path: FilePath, content: str | bytes) -> Path:
             return target
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
-            with partial.open("xb") as stream:
+            partial.touch(0o600 if private else 0o666, exist_ok=False)
+            with partial.open("wb") as stream:
                 stream.write(data)
                 stream.flush()
                 os.fsync(stream.fileno())
@@ -54,12 +58,12 @@ def write_whole(path: FilePath, content: str | bytes) -> Path:
 
 
 def write_output(
-    path: FilePath, content: str | bytes, kind: str, inputs: Iterable[FilePath] = ()
+    path: FilePath, content: str | bytes, kind: str, inputs: Iterable[FilePath] = (), private: bool = False
 ) -> Path:
     """Write a command's output, replacing only its own earlier output of the same `kind`."""
     target, data = Path(path), _encoded(content)
     protect_user_file(target, kind, inputs, data)
-    write_whole(target, data)
+    write_whole(target, data, private)
     # Without the ledger a later command only refuses more, so a failure here loses nothing.
     with suppress(OSError):
         entry = _entry(target, kind, hashlib.sha256(data).digest())

@@ -67,13 +67,11 @@ def export(
         raise OutputError(f"{error} The option for its name is --private.") from error
     told = made.notices + write_folder(folder, made.files, f"{_OWN_FOLDERS[format]}export.json")
     try:
-        write_output(key, made.private, _PRIVATE)
+        write_output(key, made.private, _PRIVATE, private=True)
     except OutputError as error:  # the database may lie in a read-only archive
         if private:
             raise
         return folder, [*told, f"{error} For ids, codes and pay, name a file with --private."]
-    if key.is_file():
-        key.chmod(0o600)
     return folder, [*told, f"Ids, codes and pay are in {key}. Do not share that file."]
 
 

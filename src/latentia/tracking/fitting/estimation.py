@@ -160,15 +160,15 @@ def _parameter_rows(
 def _bound_note(parameter: Parameter, value: float) -> str:
     if parameter.inactive_at == value:
         return "no limit"
-    position = parameter.position(value)
-    if not 1e-4 < position < 1 - 1e-4 and not parameter.cannot_pass(position > 0.5):
-        return f"on the {'lower' if position < 0.5 else 'upper'} bound of its range"
+    at_low, at_high = parameter.reaches_ends(value, value)
+    if (at_low or at_high) and not parameter.cannot_pass(upper=at_high):
+        return f"on the {'upper' if at_high else 'lower'} bound of its range"
     return ""
 
 
 def _interval_note(parameter: Parameter, low: float, high: float) -> str:
     """Say if the interval ends only because the range does."""
-    at_low, at_high = parameter.position(low) < 1e-4, parameter.position(high) > 1 - 1e-4
+    at_low, at_high = parameter.reaches_ends(low, high)
     if at_low and at_high:
         return UNDETERMINED
     if at_low and not parameter.cannot_pass(upper=False):

@@ -132,7 +132,7 @@ def _errors(parameter: Parameter, row: Estimate) -> Floats:
     """Return the standard errors below and above an estimate, as its interval implies them."""
     value, low, high = map(parameter.unbounded, (row.value, row.low, row.high))
     errors = np.array([value - low, high - value]) / Z95
-    cut = np.array([parameter.position(row.low) < 1e-4, parameter.position(row.high) > 1 - 1e-4])
+    cut = np.array(parameter.reaches_ends(row.low, row.high))
     if cut.all():
         return np.full(2, math.inf)
     # Towards a bound that the interval reaches, the likelihood may never fall at all.

@@ -12,6 +12,8 @@ from latentia.errors import require
 # A number fixes a parameter, a tuple (low, high) frees it, and a list gives the values to try.
 Restriction = float | Sequence[float]
 
+_AT_AN_END = 1e-4  # of a range
+
 
 @dataclass(frozen=True)
 class Parameter:
@@ -70,6 +72,10 @@ class Parameter:
         if self.log:
             return math.log(value / self.low) / math.log(self.high / self.low)
         return (value - self.low) / (self.high - self.low)
+
+    def reaches_ends(self, low: float, high: float) -> tuple[bool, bool]:
+        """Tell whether an interval reaches the lower and the upper end of the range."""
+        return self.position(low) < _AT_AN_END, self.position(high) > 1 - _AT_AN_END
 
     def unbounded(self, value: float) -> float:
         """Return a value on the scale where its error is closest to normal: its log, or itself."""
