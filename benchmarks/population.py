@@ -16,7 +16,7 @@ import pandas as pd
 from repeats import chosen, options, repeated
 
 from latentia import studies, threshold
-from latentia.inference.population import fitting
+from latentia.inference.population import stopping
 
 PEOPLE = {"family": "gamma", "relative_sd": 0.35, "reaction_median": 1, "trials": 80, "longest": 16}
 SPREADS = {
@@ -56,7 +56,7 @@ CASES = {
 
 def sampled(repeat, short, seed):
     if short:
-        fitting.WANTED = fitting.USABLE
+        stopping.WANTED = stopping.USABLE
     return repeat(seed)
 
 

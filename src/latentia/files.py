@@ -58,7 +58,11 @@ def write_whole(path: FilePath, content: str | bytes, private: bool = False) -> 
 
 
 def write_output(
-    path: FilePath, content: str | bytes, kind: str, inputs: Iterable[FilePath] = (), private: bool = False
+    path: FilePath,
+    content: str | bytes,
+    kind: str,
+    inputs: Iterable[FilePath] = (),
+    private: bool = False,
 ) -> Path:
     """Write a command's output, replacing only its own earlier output of the same `kind`."""
     target, data = Path(path), _encoded(content)

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 from scipy.special import expit, logit
 
-from latentia.inference.population import NormalLikelihood, fit_population, fitting
+from latentia.inference.population import NormalLikelihood, fit_population, fitting, run
 from latentia.inference.population.likelihoods import Quadratic
 from latentia.inference.priors import LINEAR, Prior, Priors
 
@@ -33,19 +33,21 @@ class Counts:
     def __init__(self, gradient_error):
         self.gradient_error = gradient_error
 
-    def log_likelihoods(self, values, gradients=None):
+    def log_likelihoods(self, values, gradients=None, among=None):
         if gradients is not None:
             slopes = self.yes[:, None] - self.trials * expit(values)
             gradients[...] = slopes * self.gradient_error
-        return self.yes * values[..., 0] - self.trials * np.logaddexp(0, values[..., 0])
+        exact = self.yes * values[..., 0] - self.trials * np.logaddexp(0, values[..., 0])
+        return exact if among is None else exact * among
 
     def approximation(self):
         start = logit((self.yes[:, None] + 1) / (self.trials + 2))
         return start, Quadratic.about(start, 0 * start, np.ones((len(start), 1, 1)))
 
 
-@pytest.mark.parametrize("gradient_error", [1.0, 0.6])
-def test_the_posterior_is_exact_whatever_guides_the_proposals(gradient_error):
+@pytest.mark.parametrize(("gradient_error", "slow"), [(1.0, []), (0.6, []), (1.0, [0, 5])])
+def test_the_posterior_is_exact_whatever_guides_the_proposals(gradient_error, slow, monkeypatch):
+    monkeypatch.setattr(run.Run, "_watch", lambda self, _: self._slow.put(slow, True))
     likelihood = Counts(gradient_error)
     mean, sd = np.linspace(-7, 5, 121), np.linspace(0.025, 5.975, 120)
     values = mean[:, None, None] + sd[:, None] * T.ppf((np.arange(300) + 0.5) / 300)
@@ -100,3 +102,20 @@ def test_correlated_estimates_of_one_person_combine_with_the_prior_in_closed_for
     draws = fit.typical_values.reshape(-1, 2)
     assert draws.mean(axis=0) == pytest.approx(centre, abs=0.03)
     assert np.cov(draws.T) == pytest.approx(spread, abs=0.025)
+
+
+def test_only_a_cell_with_a_stuck_chain_gets_extra_moves():
+    class Scripted:
+        values, coefficients, sds = np.zeros((4, 3, 2)), np.zeros(1), np.zeros(1)
+        rng, helped = np.random.default_rng(0), None
+
+        def sweep(self, slow=None, **_):
+            self.values, self.helped = self.rng.standard_normal((4, 3, 2)), slow
+            self.values[2, 1, 0] = 0.5
+
+        def refit(self, alike):
+            pass
+
+    sampler = Scripted()
+    run.Run(sampler, []).extend_to(100)
+    assert sampler.helped.tolist() == [False, True, False]

@@ -6,7 +6,13 @@ import pytest
 
 from latentia.errors import DataError
 from latentia.inference.convergence import Convergence
-from latentia.inference.population import Formula, NormalLikelihood, fit_population, fitting
+from latentia.inference.population import (
+    Formula,
+    NormalLikelihood,
+    fit_population,
+    fitting,
+    summaries,
+)
 from latentia.inference.population.study import Study
 from latentia.inference.priors import LINEAR, LOG, Prior, Priors
 
@@ -127,11 +133,22 @@ def test_chains_run_until_they_have_converged(monkeypatch):
 
 def test_chains_that_never_converge_report_nothing(monkeypatch):
     monkeypatch.setattr(fitting, "_MOST_SWEEPS", 50)
-    monkeypatch.setattr(fitting, "convergence", lambda _: Convergence(r_hat=1.3, ess=20))
+    monkeypatch.setattr(summaries, "convergence", lambda _: Convergence(r_hat=1.3, ess=20))
     fit = fitted(paired())
     for table in fit.people, fit.population, fit.contrasts, fit.effects:
         assert table.value.isna().all()
         assert set(table.note) == {"the study's model did not converge"}
+
+
+def test_a_small_study_waits_for_its_slowest_person(monkeypatch):
+    def withheld():
+        first_look = iter([1.3])
+        monkeypatch.setattr(summaries, "r_hat", lambda _: next(first_look, 1.0))
+        return fitted(paired()).people.value.isna().sum()
+
+    assert withheld() == 0
+    monkeypatch.setattr(fitting, "_MOST_FOR_PEOPLE", 0)
+    assert withheld() == 1
 
 
 def test_a_seed_gives_one_result():

@@ -68,3 +68,11 @@ def test_threads_give_what_one_does(monkeypatch):
     monkeypatch.setattr(cells, "_ROWS_WORTH_A_THREAD", 1)
     monkeypatch.setattr(cells, "cores", lambda: 3)
     np.testing.assert_array_equal(CellLikelihoods(models).log_likelihoods(values), alone)
+
+
+def test_some_cells_give_what_all_do():
+    likelihood, among = CellLikelihoods([MODELS["times"]()] * 3), np.array([True, False, True])
+    start = MODELS["times"]().start()
+    values = start + np.random.default_rng(0).normal(0, 0.1, (2, 3, len(start)))
+    every = likelihood.log_likelihoods(values)
+    np.testing.assert_array_equal(likelihood.log_likelihoods(values, among=among), every * among)

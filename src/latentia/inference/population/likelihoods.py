@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from latentia.arrays import Floats, Integers
+from latentia.arrays import Floats, Integers, Mask
 
 
 class Quadratic(NamedTuple):
@@ -24,10 +24,13 @@ class Quadratic(NamedTuple):
 class Likelihood(Protocol):
     """The likelihood of every cell's data, as a function of that cell's unbounded parameters."""
 
-    def log_likelihoods(self, values: Floats, gradients: Floats | None = None) -> Floats:
+    def log_likelihoods(
+        self, values: Floats, gradients: Floats | None = None, among: Mask | None = None
+    ) -> Floats:
         """Take values by chain, cell and parameter; return a log likelihood by chain and cell.
 
         If `gradients` is given, fill it in. They need not be exact, as they only guide proposals.
+        If `among` is given, only those cells count, and the others may get any finite value.
         """
         ...
 

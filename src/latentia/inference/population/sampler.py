@@ -20,6 +20,7 @@ from latentia.inference.priors import Priors
 
 CHAINS = 4
 _ACCEPTANCE = {"effects": 0.4, "population": 0.8}
+_EXTRA_PASSES = 6  # pairs of them in a sweep, for slow cells
 _MOST_LEAPFROGS = 12
 _SMALLEST_SD = 1e-7
 
@@ -84,16 +85,23 @@ class Sampler:
         self._adopt_quadratic()
         self._redraw()
 
-    def sweep(self, tuning: float = 0.0, varied: bool = False) -> None:
+    def sweep(self, tuning: float = 0.0, varied: bool = False, slow: Mask | None = None) -> None:
         """Advance every chain. `tuning` is how fast step lengths adapt, and 0 after warm-up.
 
         A `varied` sweep tries shorter steps and trusts the quadratics less. That frees a chain
-        from a narrow neck or a second mode, where the usual moves are all rejected.
+        from a narrow neck or a second mode, where the usual moves are all rejected. The effects of
+        `slow` cells get several more moves of both kinds.
         """
         for component in self._components:
             self._move_effects(component, tuning)
         for component in self._components * varied:
             self._move_effects(component, 0.0, trust=10 ** self._rng.uniform(-2, 0))
+        if slow is not None and slow.any():
+            for component in self._components * _EXTRA_PASSES:
+                for trust in 1, 10 ** self._rng.uniform(-2, 0):
+                    self._move_effects(
+                        component, 0.0, trust, np.bincount(component.group, slow) > 0
+                    )
         if self._components:
             self._fit = self._judge(self.values, sloped=True)
             self._remember(tuning)
@@ -123,13 +131,13 @@ class Sampler:
             weighted = self._quadratic.precision * component.loading[:, None, None] ** 2
             component.precision = component.total(weighted[None])[0]
 
-    def _judge(self, values: Floats, sloped: bool) -> _Fit:
+    def _judge(self, values: Floats, sloped: bool, among: Mask | None = None) -> _Fit:
         """Unless `sloped`, the quadratics' gradients stand in for the likelihood's."""
         heights, guides = moves.evaluate(self._quadratic, values)
         gradients = guides.copy()
         if isinstance(self._likelihood, NormalLikelihood):
             return _Fit(heights, np.zeros_like(heights), guides, gradients)
-        exact = self._likelihood.log_likelihoods(values, gradients if sloped else None)
+        exact = self._likelihood.log_likelihoods(values, gradients if sloped else None, among)
         return _Fit(heights, np.maximum(exact, -1e100) - heights, guides, gradients)
 
     def _accept(self, cells: Mask, values: Floats, fit: _Fit) -> None:
@@ -139,8 +147,10 @@ class Sampler:
     def _variances(self) -> Floats:
         return self.sds.take(self._random.sd, axis=1) ** 2 * self._multipliers
 
-    def _move_effects(self, component: "_Component", tuning: float, trust: float = 1.0) -> None:
-        """Move all of one component's effects at once, each accepted on its own cells."""
+    def _move_effects(
+        self, component: "_Component", tuning: float, trust: float = 1.0, chosen: Mask | None = None
+    ) -> None:
+        """Move a component's effects, or the `chosen` ones, each accepted on its own cells."""
         rng, own, loading = self._rng, component.effects, component.loading[:, None]
         effects = self._effects[:, own].copy()
         lengths = np.minimum(component.lengths * rng.uniform(0.5, 1.5, effects.shape[:2]), 1)
@@ -155,9 +165,11 @@ class Sampler:
             trust * component.precision, trust * gradients, effects, variances, lengths, steps
         )
         values = self.values + steps.take(component.group, axis=1) * loading
-        fit = self._judge(values, sloped=False)
+        fit = self._judge(values, False, None if chosen is None else chosen[component.group])
         gain = fit.missed - self._fit.missed + (1 - trust) * (fit.heights - self._fit.heights)
         moved = component.total(gain) > -rng.standard_exponential(lengths.shape)
+        if chosen is not None:
+            moved &= chosen
         self._effects[:, own] += steps * moved[..., None]
         self._accept(moved.take(component.group, axis=1), values, fit)
         if tuning:

@@ -140,9 +140,9 @@ class Summaries:
         row = summarised(name, draws, note="rests on other people's data" * borrowed, checked=False)
         # The study as a whole can converge while one person's chains sit in different modes.
         watched = (name in self._quantities.positive or name == first) and not math.isnan(row.value)
-        if watched and r_hat(_finite(draws)) > _STUCK:
-            return Row(name, note="the chains did not converge")
-        return row
+        reached = r_hat(_finite(draws)) if watched else math.nan
+        row = Row(name, note="the chains did not converge") if reached > _STUCK else row
+        return row._replace(r_hat=reached)
 
     def _of(self, values: Floats, cell: int) -> Mapping[str, Floats]:
         found = self._quantities.of(values.reshape(-1, values.shape[-1]).copy(), cell)

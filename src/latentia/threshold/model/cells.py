@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from latentia.arrays import Floats
+from latentia.arrays import Floats, Mask
 from latentia.inference.parallel import cores, shared_threads
 from latentia.inference.population.likelihoods import Quadratic
 from latentia.threshold.model.density import Model
@@ -28,16 +28,20 @@ class CellLikelihoods:
         parts = np.array_split(np.arange(len(models)), min(wanted, cores()) if wanted > 1 else 1)
         self._parts = [(cells, workspace(max(rows)), workspace(max(rows))) for cells in parts]
 
-    def log_likelihoods(self, values: Floats, gradients: Floats | None = None) -> Floats:
+    def log_likelihoods(
+        self, values: Floats, gradients: Floats | None = None, among: Mask | None = None
+    ) -> Floats:
         """See `Likelihood`."""
         totals, slopes = (
-            np.empty(values.shape[:2]),
+            np.zeros(values.shape[:2]),
             _NO_GRADIENTS if gradients is None else gradients,
         )
 
         def fill(part: int) -> None:
             data = self._data, self._bounds, self._falling
-            fill_cells(self._form, values, *data, *self._parts[part], totals, slopes)
+            cells, work, by = self._parts[part]
+            cells = cells if among is None else cells[among[cells]]
+            fill_cells(self._form, values, *data, cells, work, by, totals, slopes)
 
         others = [shared_threads().submit(fill, part) for part in range(1, len(self._parts))]
         fill(0)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from latentia.arrays import Floats
+from latentia.arrays import Floats, Mask
 from latentia.inference.intervals import Z95, mean_interval
 from latentia.inference.population import (
     Formula,
@@ -60,7 +60,9 @@ class SplitNormalLikelihood:
         correlations = covariances * scale[:, None] * scale[:, :, None] * (1 - identity) + identity
         return cls(estimates, errors, np.linalg.inv(correlations + 1e-6 * identity))
 
-    def log_likelihoods(self, values: Floats, gradients: Floats | None = None) -> Floats:
+    def log_likelihoods(
+        self, values: Floats, gradients: Floats | None = None, among: Mask | None = None
+    ) -> Floats:
         errors = np.where(values < self.estimates, *self.errors)
         distances = (values - self.estimates) / errors
         pulls = np.einsum("cij,kcj->kci", self.inverse_correlations, distances)

@@ -61,7 +61,9 @@ class ScoreLikelihood:
     weights: Floats
     binomial: Mask
 
-    def log_likelihoods(self, values: Floats, gradients: Floats | None = None) -> Floats:
+    def log_likelihoods(
+        self, values: Floats, gradients: Floats | None = None, among: Mask | None = None
+    ) -> Floats:
         residuals, odds = self.values - values, values[..., self.binomial]
         terms = -(residuals**2) / 2
         terms[..., self.binomial] = self.values[:, self.binomial] * odds - np.logaddexp(0, odds)
