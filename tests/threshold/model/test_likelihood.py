@@ -152,3 +152,13 @@ def test_a_yes_and_a_no_add_up_to_one_for_any_shape(shape, duration):
     times = np.linspace(-1, 60, 61_001)
     total = np.trapezoid(density(posterior, duration, times), times)
     assert total == pytest.approx(posterior.chance_of_yes(np.array([duration]))[0, 0], abs=1e-3)
+
+
+@pytest.mark.parametrize(("reaction", "spread"), [(0.2, 7.0), (1e-9, 0.2)])
+def test_values_whose_density_would_be_rounding_error_are_impossible(reaction, spread):
+    ones = np.ones(30)
+    trials = Trials.single(ones, ones, np.linspace(0.8, 1.5, 30))
+    model = Model.of(trials, Assumptions("lognormal"))
+    usual, absurd = posterior_at(), posterior_at(reaction=reaction, spread=spread, skew=-0.4)
+    assert np.isfinite(model.log_likelihood(usual.values)[0])
+    assert model.log_likelihood(absurd.values)[0] == -np.inf

@@ -36,6 +36,7 @@ from latentia.threshold.model.rows import NO, STIMULUS, STRAY_TERM, TIME, WINDOW
 SMALLEST = 1e-12  # of a likelihood
 MOST_CELLS = 1024
 _CELLS_A_WIDTH = 6
+_LARGEST_WEIGHT = 1e14  # in the sum over corners; with more, it would be mostly rounding error
 _NODES = len(LEVELS)
 
 # The rows of `Workspace.convolution`. The threshold behind a time t at a corner is
@@ -89,6 +90,9 @@ def log_likelihood(
     attentive = 1 - guess - parameters[LAPSE]
     if parameters[REACTION] > 0:
         _convolve(rows, work)
+        for weight in work.convolution[DENSITY]:
+            if abs(weight) > _LARGEST_WEIGHT:
+                return -math.inf
         for i in range(count):
             chance[i] = attentive * (1 - stray) * work.answered[i]
             chance[i] += (guess + attentive * stray * noticed[i]) * rows[STRAY_TERM, i]
