@@ -117,7 +117,7 @@ def _connected(path: Path) -> Iterator[sqlite3.Connection]:
 
 
 def _connect(path: Path | str) -> sqlite3.Connection:
-    return sqlite3.connect(path, LONGEST_WAIT, isolation_level=None, check_same_thread=False)
+    return sqlite3.connect(path, timeout=LONGEST_WAIT, isolation_level=None, check_same_thread=False)
 
 
 def _version(connection: sqlite3.Connection, path: Path) -> int:
