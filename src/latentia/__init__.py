@@ -1,15 +1,7 @@
 """Latentia measures what a response hides: thresholds, reaction times and beliefs."""
 
-from importlib import import_module
-from typing import Any
+from latentia.version import __version__
+lazy from latentia import errors, reports, studies, threshold, tracking
+lazy from latentia.saving import load
 
-__version__ = "0.2.0"
-
-
-def __getattr__(name: str) -> Any:
-    # Loading on first use keeps `import latentia` free of numeric libraries.
-    if name in ("threshold", "tracking", "studies", "reports", "errors"):
-        return import_module(f"{__name__}.{name}")
-    if name == "load":
-        return import_module(f"{__name__}.saving").load
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+__all__ = ["__version__", "errors", "load", "reports", "studies", "threshold", "tracking"]

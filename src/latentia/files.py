@@ -7,12 +7,10 @@ import secrets
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+lazy import pandas as pd
 
 from latentia.errors import OutputError
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 FilePath = str | os.PathLike[str]
 
@@ -130,7 +128,7 @@ def protect_inputs(output: FilePath, inputs: Iterable[FilePath]) -> None:
         raise OutputError(f"{target} is an input and would be overwritten. Choose another name.")
 
 
-def csv_text(table: "pd.DataFrame", separator: str = ",", missing: str = "") -> str:
+def csv_text(table: pd.DataFrame, separator: str = ",", missing: str = "") -> str:
     """Return a table as CSV at full precision; text that looks like a formula gets a leading '."""
     safe = table.copy()
     for name in table.select_dtypes(include=["object", "string", "category"]):

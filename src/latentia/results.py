@@ -9,16 +9,15 @@ from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
+lazy from matplotlib.axes import Axes
 
-from latentia import __version__
 from latentia.errors import require, require_choice
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from latentia.version import __version__
+lazy from latentia.saving import save
 
 JSON_FORMAT = 1
 
@@ -166,8 +165,8 @@ class Result:
         return list(_plotting().figure_names(self))
 
     def plot(
-        self, name: str | None = None, *, ax: "Axes | Sequence[Axes] | None" = None
-    ) -> "Axes | list[Axes]":
+        self, name: str | None = None, *, ax: Axes | Sequence[Axes] | None = None
+    ) -> Axes | list[Axes]:
         """Draw one figure of the report, and return its axes: one, or a list of its panels.
 
         Parameters
@@ -182,8 +181,6 @@ class Result:
 
     def save(self, path: str | Path) -> Path:
         """Write a fit or scores, with their data and draws, for `latentia.load` to open."""
-        from latentia.saving import save
-
         return save(self, path)
 
     def worth_keeping(self) -> Mapping[str, Any]:
@@ -222,7 +219,9 @@ def plain_text(table: pd.DataFrame) -> str:
     text = as_text(table)
     lines = [list(map(_printable, line)) for line in (text.columns, *text.itertuples(index=False))]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+    return "\n".join(
+        "  ".join(map(str.ljust, line, widths, strict=True)).rstrip() for line in lines
+    )
 
 
 def _printable(text: object) -> str:

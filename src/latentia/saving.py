@@ -18,9 +18,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from latentia import __version__
 from latentia.errors import DataError, LimitError, require
 from latentia.files import FilePath, write_output
+from latentia.version import __version__
 
 FORMAT = 1
 MOST_BYTES = 4 * 10**9  # unpacked
@@ -99,7 +99,7 @@ def load(path: FilePath) -> Any:
             result = _decoded(document["result"], fetch)
             vars(result).update(_decoded(document["computed"], fetch))
             return result
-    except (DataError, LimitError):
+    except DataError, LimitError:
         raise
     except OSError as error:
         raise DataError(f"Cannot read {path}: {error.strerror}.") from error

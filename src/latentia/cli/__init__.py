@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import Any, NoReturn, TextIO
 
-from latentia import __version__
 from latentia.cli.output import tell
 from latentia.errors import LatentiaError, OutputError, SettingsError
 from latentia.inference.process import tune_process
+from latentia.version import __version__
 
 _GROUPS = {
     "demo": "run both analyses on simulated data and write their reports",

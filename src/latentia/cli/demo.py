@@ -2,12 +2,14 @@
 
 from argparse import ArgumentParser
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+lazy import numpy as np
+lazy import pandas as pd
+lazy from pandas import DataFrame
 
 from latentia.cli.output import tell, write_data
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
+lazy from latentia import reports, threshold, tracking
+lazy from latentia.results import Result
 
 _PEOPLE = 8
 
@@ -20,9 +22,6 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def _demo(out: str = "demo", seed: int = 0) -> None:
-    from latentia import reports, threshold, tracking
-    from latentia.results import Result
-
     def show(name: str, truth: str, result: Result) -> None:
         print(f"\n{_PEOPLE} simulated people. {truth}\n{result.headline()}", flush=True)
         tell(f"Wrote {reports.write_report(result, Path(out, f'{name}.html'))}.")
@@ -37,9 +36,7 @@ def _demo(out: str = "demo", seed: int = 0) -> None:
     show("tracking-fit", truth, tracking.fit(runs, by="task"))
 
 
-def _threshold_study(seed: int) -> "DataFrame":
-    from latentia import threshold
-
+def _threshold_study(seed: int) -> DataFrame:
     trials = threshold.simulate(
         family="gamma",
         threshold_median=0.4,
@@ -60,12 +57,7 @@ def _threshold_study(seed: int) -> "DataFrame":
     return trials.rename(columns=names)
 
 
-def _tracking_study(seed: int) -> "DataFrame":
-    import numpy as np
-    import pandas as pd
-
-    from latentia import tracking
-
+def _tracking_study(seed: int) -> DataFrame:
     rng, parts = np.random.default_rng(seed), []
     for subject in range(1, _PEOPLE + 1):
         hazard, power, lag = rng.lognormal(np.log([0.07, 0.8, 0.5]), [0.5, 0.25, 0.3])

@@ -4,6 +4,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 from latentia.cli.output import tell
+lazy from latentia.experiments.export.contents import export
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -27,8 +28,6 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def _export(path: str, **options: Any) -> None:
-    from latentia.experiments.export.contents import export
-
     folder, notices = export(path, **options)
     tell(*notices)
     for file in sorted(folder.glob("trials*.csv")) or [folder]:

@@ -5,14 +5,13 @@ import sys
 from argparse import ArgumentParser
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import pandas as pd
 
 from latentia.files import FilePath, csv_text, protect_user_file, write_output
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from latentia.results import Result
+lazy from latentia import reports
+lazy from latentia.results import Result, plain_text
 
 
 def add_output_options(parser: ArgumentParser, tables: str = "") -> None:
@@ -27,7 +26,7 @@ def add_output_options(parser: ArgumentParser, tables: str = "") -> None:
 
 
 def present(
-    analysis: Callable[..., "Result"],
+    analysis: Callable[..., Result],
     *inputs: Any,
     format: str = "table",
     table: str | None = None,
@@ -37,8 +36,6 @@ def present(
     **options: Any,
 ) -> None:
     """Call `analysis(*inputs, **options)`, then print and save its result as asked."""
-    from latentia.results import plain_text
-
     if report:  # before the work, and before `--report data/*.csv` is taken to lack a file
         protect_user_file(report, "report")
     result = analysis(*inputs, **options)
@@ -49,8 +46,6 @@ def present(
     else:
         text = (repr(result) if table is None else plain_text(result.table(table))) + "\n"
     if report or figures:
-        from latentia import reports
-
         if report:
             reports.write_report(result, report)
         if figures:
@@ -60,7 +55,7 @@ def present(
 
 
 def write_data(
-    table: "pd.DataFrame",
+    table: pd.DataFrame,
     out: str | None,
     inputs: Iterable[FilePath] = (),
     kind: str = "simulation",

@@ -5,6 +5,7 @@ from argparse import ArgumentParser
 
 from latentia.cli.output import tell
 from latentia.errors import require
+lazy from latentia.experiments.storage.removal import remove_run
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -16,8 +17,6 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def _remove(path: str, name: str, yes: bool = False) -> None:
-    from latentia.experiments.storage.removal import remove_run
-
     def confirm(description: str) -> bool:
         if yes:
             return True

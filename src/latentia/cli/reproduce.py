@@ -2,14 +2,14 @@
 
 from argparse import ArgumentParser
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from latentia.cli.output import tell
 from latentia.cli.study import add_worker_options
 from latentia.files import csv_text, write_output
-
-if TYPE_CHECKING:
-    from latentia.results import Result
+lazy from latentia import reports
+lazy from latentia.results import Result
+lazy from latentia.studies.engine.store import make_folder
 
 _PAPERS = {
     "wang2022": "rerun the paper's simulation study, draw its figures and check its conclusions",
@@ -47,12 +47,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def _reproduce(paper: str, out: str, figure_format: str = "svg", **options: Any) -> None:
-    from latentia.studies.engine.store import make_folder
-
     folder = make_folder(out)
     result: Result = import_module(f"latentia.studies.papers.{paper}").reproduce(**options)
-
-    from latentia import reports
 
     for name in result.tables():
         write_output(folder / f"{name}.csv", csv_text(result.table(name)), "table")

@@ -4,6 +4,8 @@ from argparse import ArgumentParser
 from typing import Any
 
 from latentia.cli.output import tell
+lazy from latentia.experiments.settings import write_starter
+lazy from latentia.experiments.web.server import serve
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -23,10 +25,6 @@ def configure(parser: ArgumentParser) -> None:
 
 def _serve(path: str, starter: str | None = None, **options: Any) -> None:
     if starter:
-        from latentia.experiments.settings import write_starter
-
         tell(f"Wrote {write_starter(starter, path)}. Edit it, then run `latentia serve {path}`.")
     else:
-        from latentia.experiments.web.server import serve
-
         serve(path, **options)

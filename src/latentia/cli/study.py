@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from latentia.cli.output import add_output_options, present, tell
+lazy from latentia.studies.running import run
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -40,8 +41,6 @@ def add_worker_options(parser: ArgumentParser) -> None:
 
 
 def _run(study: str, out: str | None = None, **options: Any) -> None:
-    from latentia.studies.running import run
-
     folder = Path(out or f"{Path(study).stem}-results")
     present(run, study, out=folder, **options)
     tell(f"Wrote {folder / 'results.csv'}.")

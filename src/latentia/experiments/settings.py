@@ -139,7 +139,7 @@ class Experiment(_TaskSections):
         """Return the JSON stored with a run. It spells out defaults, which may change later."""
         return self.model_dump_json(exclude={"server"})
 
-    def changes_since(self, earlier: "Experiment") -> list[str]:
+    def changes_since(self, earlier: Experiment) -> list[str]:
         """Describe each setting that differs, without giving away a completion code."""
         old, new = (dict(_flattened(json.loads(each.for_run()))) for each in (earlier, self))
         changes = []

@@ -3,14 +3,12 @@
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 import numba
 from numba.core import event
 
 from latentia.inference.kernel_cache import KernelCache
-
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": False}
 # Reordering sums lets loops use vector instructions; NaN and infinity keep their meaning.
@@ -18,27 +16,27 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": False}
 _VECTOR = _OPTIONS | {"fastmath": {"reassoc", "contract", "nsz", "arcp"}, "forceinline": True}
 
 
-def kernel(function: _Function) -> _Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile `function` with Numba, releasing the GIL so that threads share the cores."""
     return _compile(function, _OPTIONS)
 
 
-def vector_kernel(function: _Function) -> _Function:
+def vector_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile like `kernel`, but let arithmetic be reordered, which changes the last digits."""
     return _compile(function, _VECTOR)
 
 
-def inner_kernel(function: _Function) -> _Function:
+def inner_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile like `vector_kernel` a function that makes no array, and so counts no references."""
     return _compile(function, _VECTOR | {"_nrt": False})
 
 
-def inlined_kernel(function: _Function) -> _Function:
+def inlined_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a helper into each kernel that calls it, where a call costs more than the work."""
     return _compile(function, _OPTIONS | {"inline": "always"})
 
 
-def _compile(function: _Function, options: dict[str, Any]) -> _Function:
+def _compile[Function: Callable[..., Any]](function: Function, options: dict[str, Any]) -> Function:
     compiled = numba.njit(**options)(function)
     with suppress(RuntimeError):  # neither the installation nor the user's cache folder is writable
         compiled._cache = KernelCache(function)

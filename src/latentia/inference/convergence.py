@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+lazy from scipy.special import ndtri
 
 from latentia.arrays import Floats
 
@@ -61,8 +62,6 @@ def _fill_normal_scores(values: Floats, out: Floats) -> Floats:
 
 @lru_cache(maxsize=8)
 def _scores_of_half_ranks(count: int) -> Floats:
-    from scipy.special import ndtri
-
     return ndtri((np.arange(2, 2 * count + 1) / 2 - 3 / 8) / (count + 1 / 4))
 
 

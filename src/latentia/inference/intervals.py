@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 from numpy.typing import ArrayLike
+lazy from scipy.special import stdtrit
 
 from latentia.arrays import Floats
 
@@ -25,8 +26,6 @@ def wilson_interval(
 
 def mean_interval(values: Floats) -> tuple[float, float, float]:
     """Return the mean with its t interval, which needs two values."""
-    from scipy.special import stdtrit
-
     mean = float(np.mean(values)) if len(values) else math.nan
     if len(values) < 2:
         return mean, math.nan, math.nan

@@ -4,23 +4,20 @@ import sys
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from typing import TypeVar
 
-_Item = TypeVar("_Item")
-_Answer = TypeVar("_Answer")
+lazy from joblib import cpu_count
+lazy from tqdm import tqdm
 
 
-def with_progress(items: Iterable[_Item], label: str, total: int) -> Iterable[_Item]:
+def with_progress[Item](items: Iterable[Item], label: str, total: int) -> Iterable[Item]:
     """Yield the items, showing a progress bar once the work has taken two seconds."""
-    from tqdm import tqdm
-
     refresh = 0.2 if sys.stderr.isatty() else 5.0
     return tqdm(items, desc=label, total=total, delay=2, mininterval=refresh, leave=False)
 
 
-def parallel_map(
-    function: Callable[[_Item], _Answer], items: Sequence[_Item], label: str, threads: bool = True
-) -> list[_Answer]:
+def parallel_map[Item, Answer](
+    function: Callable[[Item], Answer], items: Sequence[Item], label: str, threads: bool = True
+) -> list[Answer]:
     """Apply `function` to each item, in order. Threads suffice because kernels release the GIL.
 
     Work that is mostly outside kernels is quicker without `threads`.
@@ -38,8 +35,6 @@ def parallel_map(
 
 def cores() -> int:
     """Return the cores that may be used, which on a cluster are fewer than the computer has."""
-    from joblib import cpu_count
-
     return int(cpu_count())
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+lazy from scipy.special import stdtrit
 
 from latentia.arrays import Floats
 from latentia.errors import require
@@ -70,7 +71,7 @@ class Prior:
         low, high = self.link.bounded([self.centre - reach, self.centre + reach]).tolist()
         return low, high
 
-    def within(self, name: str, low: float, high: float) -> "Prior":
+    def within(self, name: str, low: float, high: float) -> Prior:
         """Return a prior of the same form that puts 95% from `low` to `high`."""
         require(
             self.link.low < low < high < self.link.high,
@@ -93,8 +94,6 @@ class Prior:
         return f"{shape} on the {self.link.name} scale"
 
     def _quantile(self) -> float:
-        from scipy.special import stdtrit
-
         return float(stdtrit(self.freedom, 0.975))
 
 

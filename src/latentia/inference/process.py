@@ -7,6 +7,8 @@ import threading
 import time
 from contextlib import suppress
 
+lazy import psutil
+
 # People are fitted side by side, and their matrices are too small to share out. BLAS reads these
 # as it loads, so a worker must be started with them.
 ONE_BLAS_THREAD = dict.fromkeys(
@@ -26,8 +28,6 @@ def tune_process() -> None:
 
 def start_worker(owner: int) -> None:
     """Tune a worker, and end it once the process with the id `owner` has ended."""
-    import psutil
-
     tune_process()
 
     def watch() -> None:

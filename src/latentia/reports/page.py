@@ -6,16 +6,15 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
-from typing import TypeAlias
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-from latentia import __version__
 from latentia.reports.style import RC
 from latentia.results import Result, as_text
+from latentia.version import __version__
 
 _LONGEST_OPEN_TABLE = 30  # rows
 _LONGEST_UNBROKEN = 31  # characters in a cell; a longer one wraps
@@ -49,7 +48,7 @@ class Chart:
         return f"data:image/{media};base64,{base64.b64encode(image).decode()}"
 
 
-Part: TypeAlias = str | pd.DataFrame | Chart
+type Part = str | pd.DataFrame | Chart
 
 
 @dataclass(frozen=True)

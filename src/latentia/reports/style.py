@@ -9,6 +9,7 @@ from cycler import cycler
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
+lazy from matplotlib import pyplot
 
 from latentia.errors import require
 
@@ -58,8 +59,6 @@ class Canvas:
             self._given[0].remove()
             self._made = parent.add_subfigure(place)  # type: ignore[arg-type]
         else:
-            from matplotlib import pyplot
-
             self._made = pyplot.figure(figsize=(WIDTH, height * rows), layout="constrained")
         return self._made, list(self._made.subplots(rows, columns, squeeze=False, **options).flat)
 

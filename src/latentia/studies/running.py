@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 from joblib import cpu_count
 
-from latentia import __version__
 from latentia.errors import require
 from latentia.files import FilePath, csv_text, protect_inputs, protect_user_file, write_output
 from latentia.inference.parallel import with_progress
@@ -21,6 +20,7 @@ from latentia.studies.engine.store import Store, open_store
 from latentia.studies.engine.summary import CellRecords, StudyResult, sums_of
 from latentia.studies.engine.workers import Batch, run_locally, run_on_cluster
 from latentia.studies.study_file import read_study
+from latentia.version import __version__
 
 _WORTH_PROCESSES = 4.0  # seconds of work; a process takes one to start
 _MOST_WORKERS = 1024

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from itertools import product
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
@@ -19,15 +19,15 @@ from latentia.tables.settings import check_settings, load_settings
 from latentia.threshold.simulation.conditions import Conditions
 from latentia.threshold.simulation.people import Population, Range, read_reaction_times
 from latentia.threshold.simulation.sessions import DesignSettings
+lazy from latentia.studies.scenarios.tracking import TrackingScenario, own_beliefs
 
 MOST_CELLS = 1_000
 MOST_REPEATS = 1_000_000
 MOST_TRIALS = 100_000
 
 
-_Item = TypeVar("_Item")
-_OneOrMore = Annotated[
-    list[_Item],
+type _OneOrMore[Item] = Annotated[
+    list[Item],
     BeforeValidator(lambda given: list(given) if isinstance(given, list | tuple) else [given]),
     Field(min_length=1, max_length=MOST_CELLS),
 ]
@@ -151,8 +151,6 @@ def _study(spec: Spec, folder: Path, sources: tuple[str, ...], beliefs: Sequence
     settings = spec.model_dump(exclude={"seed", *unused})
     options: _Choices = {"model_recovery": spec.model_recovery}
     if beliefs:
-        from latentia.studies.scenarios.tracking import own_beliefs
-
         options["beliefs"], settings["beliefs"] = own_beliefs(beliefs)
     _limit_cells(len(people) * len(designs) * len(trials) * len(methods) // 20)
     files = [folder / p["reaction_file"] for _, p in people if "reaction_file" in p]
@@ -204,8 +202,6 @@ def _threshold_scenario(population: Population, design: _Choices, rough: bool) -
 def _tracking_scenario(
     person: _Choices, design: _Choices, methods: tuple[str, ...], **options: Any
 ) -> Any:
-    from latentia.studies.scenarios.tracking import TrackingScenario
-
     values = dict(person)
     model = values.pop("model")
     recording: _Choices = {key: values.pop(key) for key in ("noise", "resolution") if key in values}

@@ -122,6 +122,6 @@ def numbered(noun: str, numbers: Sequence[int], most: int = 8) -> str:
     return f"{noun}{'' if len(numbers) == 1 else 's'} {shown}"
 
 
-def counted(amount: int, noun: str) -> str:
+def counted(amount: int | np.integer, noun: str) -> str:
     """Write `1 row` or `2 rows`."""
     return f"{amount:,} {noun}{'' if amount == 1 else 's'}"

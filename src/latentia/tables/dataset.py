@@ -2,15 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from latentia.results import Labels
 
-_Data = TypeVar("_Data")
-
 
 @dataclass(frozen=True)
-class Dataset(Generic[_Data]):
+class Dataset[Data]:
     """Validated data, split into groups.
 
     Attributes
@@ -33,7 +31,7 @@ class Dataset(Generic[_Data]):
         The axis of an export of the two-choice task; None for any other data.
     """
 
-    groups: tuple[tuple[Labels, _Data], ...]
+    groups: tuple[tuple[Labels, Data], ...]
     notices: tuple[str, ...] = ()
     sources: tuple[str, ...] = ()
     settings: Mapping[str, Any] = field(default_factory=dict)

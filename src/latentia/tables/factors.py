@@ -16,7 +16,7 @@ class Factor(NamedTuple):
     levels: list[str]
 
     @classmethod
-    def of(cls, cells: Cells) -> "Factor":
+    def of(cls, cells: Cells) -> Factor:
         """Code a column's labels in the order in which they first appear."""
         codes, texts = distinct(cells)
         merged, levels = distinct(np.array([label(cell) for cell in texts], dtype=object))

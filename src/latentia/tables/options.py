@@ -86,7 +86,7 @@ class Condition(NamedTuple):
     values: tuple[str, ...]
 
     @classmethod
-    def parse(cls, written: str) -> "Condition":
+    def parse(cls, written: str) -> Condition:
         """Read `COLUMN=A,B`, `COLUMN!=A` or an ordering such as `COLUMN>=2`."""
         parts = _CONDITION.fullmatch(written)
         require(parts, f"Cannot read --where {written!r}. Write it like phase=test or 'block>1'.")
@@ -142,7 +142,7 @@ class Reading:
     frames: float | None = None
 
     @classmethod
-    def check(cls, options: Mapping[str, Any], roles: Iterable[str]) -> "Reading":
+    def check(cls, options: Mapping[str, Any], roles: Iterable[str]) -> Reading:
         """Refuse unknown or invalid options, given the `roles` that a column can take."""
         for name in options:
             require_choice("option", name, ReadOptions.__annotations__)

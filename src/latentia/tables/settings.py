@@ -3,7 +3,7 @@
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
 
@@ -13,10 +13,8 @@ from latentia.tables import limits
 from latentia.tables.cells import quoted
 from latentia.tables.formats.content import encoding_of, read_bytes
 
-_Model = TypeVar("_Model", bound=BaseModel)
 
-
-def load_settings(path: FilePath, model: type[_Model]) -> _Model:
+def load_settings[Model: BaseModel](path: FilePath, model: type[Model]) -> Model:
     """Read a TOML file into `model`. A key that it lacks is refused with the nearest valid one."""
     name = str(path)
     data = read_bytes(Path(path), name, limits.SETTINGS_BYTES)
@@ -32,7 +30,9 @@ def load_settings(path: FilePath, model: type[_Model]) -> _Model:
     return check_settings(document, model, name)
 
 
-def check_settings(document: Mapping[str, Any], model: type[_Model], name: str) -> _Model:
+def check_settings[Model: BaseModel](
+    document: Mapping[str, Any], model: type[Model], name: str
+) -> Model:
     """Validate settings that are already a mapping; messages call them `name`."""
     try:
         return model.model_validate(document, extra="forbid")

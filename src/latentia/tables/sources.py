@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias, cast
+from typing import Any, NamedTuple, cast
 
 import pandas as pd
 
@@ -20,7 +20,7 @@ from latentia.tables.cells import listing
 from latentia.tables.formats.content import read_bytes
 from latentia.tables.roles.names import known_unit
 
-Source: TypeAlias = "pd.DataFrame | FilePath | Sequence[pd.DataFrame | FilePath]"
+type Source = pd.DataFrame | FilePath | Sequence[pd.DataFrame | FilePath]
 """A DataFrame, a file, a folder, a wildcard or `-` for standard input; or several of them."""
 
 _PROGRAMS_OWN = r"mat|z?sav|rds|rda|rdata|parquet"
@@ -57,12 +57,12 @@ class Input(NamedTuple):
     """
 
     name: str
-    content: "Path | pd.DataFrame | None"
+    content: Path | pd.DataFrame | None
     subject: str = ""
     session: str = ""
-    columns: Mapping[str, str] = {}
+    columns: Mapping[str, str] = frozendict()
     apart: tuple[str, ...] = ()
-    units: Mapping[str, str] = {}
+    units: Mapping[str, str] = frozendict()
     one_person: bool = False
     is_sheet: bool = False
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
-from typing import NoReturn, TypeVar
+from typing import NoReturn
 
 import numpy as np
 import pandas as pd
@@ -31,8 +31,6 @@ from latentia.tables.roles.layout import Layout
 from latentia.tables.roles.names import parse_name
 from latentia.tables.roles.parts import IDENTITIES, JOINED, Part
 from latentia.tables.sources import Input, Source, inputs
-
-_Data = TypeVar("_Data")
 
 
 class Table:
@@ -190,9 +188,9 @@ class Table:
                 cause = f"only {' and '.join(self._left_out)}. Check --column and --where"
             raise DataError(f"{self.name} has no trials, {cause}.")
 
-    def dataset(
-        self, groups: Sequence[tuple[Labels, _Data]], unit: str = "", lag: float = 0.0
-    ) -> Dataset[_Data]:
+    def dataset[Data](
+        self, groups: Sequence[tuple[Labels, Data]], unit: str = "", lag: float = 0.0
+    ) -> Dataset[Data]:
         """Return the groups with the account of how they were read."""
         used = {part.name for part, _ in self.spans()}
         if self.several_files and (unused := [p.name for p in self.parts if p.name not in used]):

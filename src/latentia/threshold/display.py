@@ -2,17 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from latentia.results import group_name, listed, side_by_side, with_interval
-
-if TYPE_CHECKING:
-    from latentia.threshold.result import ThresholdFit
+lazy from latentia.threshold.result import ThresholdFit
 
 
-def main_quantities(fit: "ThresholdFit") -> dict[str, str]:
+def main_quantities(fit: ThresholdFit) -> dict[str, str]:
     """Return the quantities that headlines and the study's figure show, in words."""
     known = fit.assumptions
     if known.axis == "duration":
@@ -30,7 +27,7 @@ def main_quantities(fit: "ThresholdFit") -> dict[str, str]:
     return words
 
 
-def headline(fit: "ThresholdFit") -> str:
+def headline(fit: ThresholdFit) -> str:
     """State the study's effects, or else one person's values."""
     words = {name: f"the {phrase}" for name, phrase in main_quantities(fit).items()}
     estimates = [group.fit.estimates for group in fit.groups]
@@ -57,7 +54,7 @@ def headline(fit: "ThresholdFit") -> str:
     return sentence
 
 
-def warnings(fit: "ThresholdFit") -> tuple[str, ...]:
+def warnings(fit: ThresholdFit) -> tuple[str, ...]:
     """Name each failed check of fit or drift, and the groups that failed it."""
     failed: dict[str, list[str]] = {}
     for group in fit.groups:
@@ -73,7 +70,7 @@ def warnings(fit: "ThresholdFit") -> tuple[str, ...]:
     )
 
 
-def overview(fit: "ThresholdFit") -> Sequence[tuple[str, pd.DataFrame]]:
+def overview(fit: ThresholdFit) -> Sequence[tuple[str, pd.DataFrame]]:
     """Return each group's estimates, their notes, and then the study's tables."""
     table = fit.table().drop(columns="method")
     if len(fit.groups) == 1:
@@ -87,7 +84,7 @@ def overview(fit: "ThresholdFit") -> Sequence[tuple[str, pd.DataFrame]]:
     return shown + fit.study.overview()
 
 
-def _notes(fit: "ThresholdFit") -> pd.DataFrame:
+def _notes(fit: ThresholdFit) -> pd.DataFrame:
     """Return each distinct note once, with the quantities and groups that it concerns."""
     concerns: dict[tuple[str, str], list[str]] = {}
     for group in fit.groups:

@@ -74,7 +74,9 @@ def test_the_linear_rows_of_table_two(problem, model, printed):
     variance = Constants.of([PROBLEMS[problem]]).variance
     row = step_response(model, {"large": 0.4, "small": 0.15}[problem], 55, variance, 0.05)
     tolerances = [0.06, 0.06, 0.0015, 0.0015, 0.002]
-    assert list(row.values()) == list(map(pytest.approx, printed, [None] * 5, tolerances))
+    assert list(row.values()) == list(
+        map(pytest.approx, printed, [None] * 5, tolerances, strict=True)
+    )
 
 
 @pytest.mark.parametrize(("model", "within"), [(Geometric(0.883), 2e-4), (Window(14), 1e-12)])

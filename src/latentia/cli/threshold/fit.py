@@ -8,6 +8,7 @@ from typing import Any
 from latentia.cli.output import add_output_options, present, tell
 from latentia.cli.reading import add_reading_options
 from latentia.errors import SettingsError, require
+lazy from latentia import threshold
 
 _SHARED_WITH_A_PILOT = (
     "axis",
@@ -90,8 +91,6 @@ def add_task_options(parser: ArgumentParser) -> None:
 
 def read_priors(options: dict[str, Any]) -> None:
     """Replace the texts of `--prior` by what the Python interface takes. A later one wins."""
-    from latentia import threshold
-
     priors: dict[str, Any] = {}
     for text in options.get("prior", ()):
         if typed := re.fullmatch(r"(\w+)=([^:]+):([^:]+)", text):
@@ -111,7 +110,5 @@ def read_priors(options: dict[str, Any]) -> None:
 
 
 def _fit(files: list[str], **options: Any) -> None:
-    from latentia import threshold
-
     read_priors(options)
     present(threshold.fit, files, **options)

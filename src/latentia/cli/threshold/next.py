@@ -2,15 +2,16 @@
 
 from argparse import ArgumentParser
 from inspect import signature
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from latentia.cli.output import seed_for_people, tell
 from latentia.cli.reading import add_reading_options
 from latentia.cli.threshold.fit import add_task_options, read_priors
 from latentia.errors import require
-
-if TYPE_CHECKING:
-    from latentia.threshold.design.session import Session
+lazy from latentia.cli.threshold.stream import serve_trials
+lazy from latentia.results import long_table, plain_text
+lazy from latentia.threshold import Design, LevelDesign, Staircase
+lazy from latentia.threshold.design.session import Session
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -73,8 +74,6 @@ def _next(
     window: float | None = None,
     **options: Any,
 ) -> None:
-    from latentia.results import long_table, plain_text
-
     require(stream or files, "Give the FILE of the trials so far, or --stream.")
     require(stream or window is None, "--window goes with --stream. Give the file a window column.")
     with seed_for_people(seed) as used:
@@ -82,8 +81,6 @@ def _next(
         if not stream:
             tell(*design.resume(files or [], **options))
     if stream:
-        from latentia.cli.threshold.stream import serve_trials
-
         require(
             not options, f"--stream keeps a file of its own. Leave out --{next(iter(options), '')}."
         )
@@ -97,10 +94,8 @@ def _next(
         print("done" if design.finished else design.propose())
 
 
-def _design(seed: int, options: dict[str, Any]) -> "Session":
+def _design(seed: int, options: dict[str, Any]) -> Session:
     """Make the design that the options describe, and leave those for reading among them."""
-    from latentia.threshold import Design, LevelDesign, Staircase
-
     kinds: dict[str, Any] = {"durations": Design, "levels": LevelDesign, "a staircase": Staircase}
     limits = {"shortest", "longest", "lowest", "highest"} & set(options)
     require(

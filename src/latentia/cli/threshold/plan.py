@@ -7,6 +7,7 @@ from latentia.cli.output import add_output_options, present
 from latentia.cli.reading import add_reading_options
 from latentia.cli.study import add_worker_options
 from latentia.cli.threshold.simulate import add_design_options, add_people_options
+lazy from latentia.studies.planning.plan import plan
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -39,6 +40,4 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def _plan(files: list[str] | None = None, **options: Any) -> None:
-    from latentia.studies.planning.plan import plan
-
     present(plan, files or None, **options)

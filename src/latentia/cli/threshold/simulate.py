@@ -4,6 +4,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 from latentia.cli.output import write_data
+lazy from latentia.threshold.simulation.table import simulate
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -102,7 +103,5 @@ def _add_study_options(parser: ArgumentParser) -> None:
 
 
 def _simulate(out: str | None = None, **options: Any) -> None:
-    from latentia.threshold.simulation.table import simulate
-
     inputs = [options["reaction_file"]] if "reaction_file" in options else []
     write_data(simulate(**options), out, inputs)

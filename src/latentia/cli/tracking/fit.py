@@ -7,14 +7,13 @@ from typing import Any
 from latentia import tracking
 from latentia.cli.output import add_output_options, present
 from latentia.cli.reading import add_reading_options
+lazy from latentia.tracking.observers.models import describe_models
 
 
 class HelpWithModels(HelpFormatter):
     """Ends a command's help with the models, which are looked up only when help is asked for."""
 
     def format_help(self) -> str:
-        from latentia.tracking.observers.models import describe_models
-
         return f"{super().format_help()}\n{fill(describe_models(), 78, break_on_hyphens=False)}\n"
 
 

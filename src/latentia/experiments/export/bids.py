@@ -6,10 +6,10 @@ from typing import Any
 
 import pandas as pd
 
-from latentia import __version__
 from latentia.experiments.export.collection import Person, describe
 from latentia.experiments.tasks import TASKS
 from latentia.files import csv_text
+from latentia.version import __version__
 
 _README = """\
 {title}

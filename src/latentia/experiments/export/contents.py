@@ -6,7 +6,6 @@ from collections import Counter
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from latentia import __version__
 from latentia.errors import DataError, OutputError, require_choice
 from latentia.experiments.export.bids import bids_files
 from latentia.experiments.export.collection import Person, collect_run, describe
@@ -17,6 +16,7 @@ from latentia.experiments.settings import database_of
 from latentia.experiments.storage.store import Store
 from latentia.files import FilePath, protect_user_file, write_output
 from latentia.inference.parallel import with_progress
+from latentia.version import __version__
 
 EXPORT_FORMAT = 2
 

@@ -9,12 +9,11 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 from threading import Thread
 from time import monotonic
-from typing import Any, TypeVar
+from typing import Any
 
 from latentia.experiments.records import Refusal
 from latentia.experiments.storage.store import Store
 
-_Answer = TypeVar("_Answer")
 _Job = tuple[Callable[[], Any], Future[Any]]
 
 _SETTLE_AFTER = 1  # second
@@ -37,9 +36,9 @@ class Committer:
         self._thread = Thread(target=self._work, daemon=True)
         self._thread.start()
 
-    async def do(self, job: Callable[[], _Answer]) -> _Answer:
+    async def do[Answer](self, job: Callable[[], Answer]) -> Answer:
         """Run `job` wholly or not at all."""
-        answer: Future[_Answer] = Future()
+        answer: Future[Answer] = Future()
         answer.set_running_or_notify_cancel()  # a client that hangs up does not cancel it
         self._waiting.put((job, answer))
         return await asyncio.wrap_future(answer)

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
+lazy from filelock import FileLock, Timeout
+
 from latentia.errors import DataError, OutputError
 from latentia.experiments.storage import schema
 
@@ -14,8 +16,6 @@ LONGEST_WAIT = 30  # seconds for another connection to finish
 @contextmanager
 def sole_server(path: Path) -> Iterator[None]:
     """Keep every other server off a database. The lock ends with the process, however that ends."""
-    from filelock import FileLock, Timeout
-
     whole = path.resolve()
     if not whole.parent.is_dir():
         raise OutputError(f"Cannot create {path}: its folder does not exist.")
@@ -117,7 +117,9 @@ def _connected(path: Path) -> Iterator[sqlite3.Connection]:
 
 
 def _connect(path: Path | str) -> sqlite3.Connection:
-    return sqlite3.connect(path, timeout=LONGEST_WAIT, isolation_level=None, check_same_thread=False)
+    return sqlite3.connect(
+        path, timeout=LONGEST_WAIT, isolation_level=None, check_same_thread=False
+    )
 
 
 def _version(connection: sqlite3.Connection, path: Path) -> int:

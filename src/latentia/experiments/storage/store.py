@@ -12,7 +12,6 @@ from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
-from latentia import __version__
 from latentia.errors import SettingsError
 from latentia.experiments.identity import identity, pseudonyms
 from latentia.experiments.records import Device, Presented, Record
@@ -21,6 +20,7 @@ from latentia.experiments.storage import database
 from latentia.experiments.storage.run import Run
 from latentia.experiments.tasks import TASKS
 from latentia.experiments.tasks.task import Task
+from latentia.version import __version__
 
 
 class Store:

@@ -2,7 +2,6 @@
 
 from html import escape
 from pathlib import Path
-from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 from starlette.datastructures import Headers
@@ -11,8 +10,6 @@ from starlette.responses import HTMLResponse, JSONResponse, Response
 
 from latentia.experiments.records import Refusal
 from latentia.experiments.tasks import TASKS
-
-_Message = TypeVar("_Message", bound=BaseModel)
 
 # Named here because the system's table may call JavaScript plain text, which stops modules.
 _MEDIA = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
@@ -40,7 +37,7 @@ def static_file(name: str, headers: dict[str, str] | None = None) -> Response:
     return Response(content, headers=headers, media_type=media)
 
 
-async def read_message(request: Request, kind: type[_Message]) -> _Message:
+async def read_message[Message: BaseModel](request: Request, kind: type[Message]) -> Message:
     """Return a request's body as a validated message."""
     if request.headers.get("content-type", "").partition(";")[0] != "application/json":
         raise Refusal(415, "Send JSON.")

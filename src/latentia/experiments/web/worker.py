@@ -8,15 +8,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from latentia.errors import DataError, LatentiaError
+lazy from latentia import reports
+lazy from latentia.experiments.export.collection import collect_run
+lazy from latentia.experiments.export.contents import export_files
+lazy from latentia.experiments.export.notices import concerns
+lazy from latentia.experiments.storage.store import Store
 
 
 def report(database: Path, run_id: int) -> bytes:
     """Return one participant's report, from the rows that an export would hold."""
-    from latentia import reports
-    from latentia.experiments.export.collection import collect_run
-    from latentia.experiments.export.notices import concerns
-    from latentia.experiments.storage.store import Store
-
     with Store.reading(database) as store:
         if (run := store.find(id=run_id)) is None:
             raise DataError("This run has been removed.")
@@ -32,8 +32,6 @@ def report(database: Path, run_id: int) -> bytes:
 
 def download(database: Path, format: str) -> bytes:
     """Return an export as a zip file, or the `private` table."""
-    from latentia.experiments.export.contents import export_files
-
     if format == "private":
         return export_files(database, "csv").private.encode()
     stream = io.BytesIO()

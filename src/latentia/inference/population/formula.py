@@ -5,6 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import combinations
 
+lazy from formulaic.errors import FormulaicError
+lazy from formulaic.parser import DefaultFormulaParser
+
 from latentia.errors import LimitError, SettingsError, require
 
 _LONGEST, _MOST_VARIABLES = 300, 8
@@ -33,7 +36,7 @@ class Formula:
         return list(dict.fromkeys(name for term in self.terms for name in term))
 
     @classmethod
-    def crossed(cls, factors: Iterable[str]) -> "Formula":
+    def crossed(cls, factors: Iterable[str]) -> Formula:
         """Return all main effects and interactions of these factors."""
         names = tuple(factors)
         _limit_variables(len(names))
@@ -41,11 +44,8 @@ class Formula:
         return cls(tuple(term for size in sizes for term in combinations(names, size)), names)
 
     @classmethod
-    def parse(cls, text: str) -> "Formula":
+    def parse(cls, text: str) -> Formula:
         """Read column names joined by `+`, `*`, `:` and `-`. `C(name)` makes a factor."""
-        from formulaic.errors import FormulaicError
-        from formulaic.parser import DefaultFormulaParser
-
         require(isinstance(text, str) and text.strip(), f"--effects takes a formula, {_EXAMPLE}.")
         if len(text) > _LONGEST:
             raise LimitError(f"A formula has at most {_LONGEST} characters.")
@@ -97,7 +97,7 @@ class Formula:
         given = [by] if isinstance(by, str) else list(by or ())
         return list(dict.fromkeys([*given, *self.variables]))
 
-    def among(self, labels: Iterable[str]) -> "Formula":
+    def among(self, labels: Iterable[str]) -> Formula:
         """Follow the reader where it has renamed a column, as it does one called `n`."""
         known = set(labels)
         renamed = {name: name if name in known else f"by_{name}" for name in self.variables}

@@ -16,7 +16,7 @@ class Quadratic(NamedTuple):
     precision: Floats
 
     @classmethod
-    def about(cls, values: Floats, gradient: Floats, precision: Floats) -> "Quadratic":
+    def about(cls, values: Floats, gradient: Floats, precision: Floats) -> Quadratic:
         """Return the quadratics that have this gradient at `values`."""
         return cls(gradient + np.einsum("cij,cj->ci", precision, values), precision)
 

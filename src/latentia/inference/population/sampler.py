@@ -148,7 +148,7 @@ class Sampler:
         return self.sds.take(self._random.sd, axis=1) ** 2 * self._multipliers
 
     def _move_effects(
-        self, component: "_Component", tuning: float, trust: float = 1.0, chosen: Mask | None = None
+        self, component: _Component, tuning: float, trust: float = 1.0, chosen: Mask | None = None
     ) -> None:
         """Move a component's effects, or the `chosen` ones, each accepted on its own cells."""
         rng, own, loading = self._rng, component.effects, component.loading[:, None]

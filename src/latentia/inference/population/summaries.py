@@ -47,7 +47,7 @@ class Quantities:
     @classmethod
     def parameters(
         cls, priors: Priors, informative: Mapping[str, Mask] | None = None
-    ) -> "Quantities":
+    ) -> Quantities:
         """Report the parameters themselves."""
 
         def of(values: Floats, _: int) -> dict[str, Floats]:

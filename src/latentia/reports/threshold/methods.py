@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from latentia import __version__
 from latentia.inference.priors import Priors
 from latentia.results import rounded
 from latentia.threshold.estimation.joint import JointFit
 from latentia.threshold.result import ThresholdFit
+from latentia.version import __version__
 
 _PAPER = "Wang et al. (2022, doi:10.4236/jamp.2022.1011220)"
 _CURVES = {"weibull": "Weibull", "lognormal": "log-normal"}

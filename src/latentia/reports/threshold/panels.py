@@ -118,12 +118,12 @@ def distributions(group: Group) -> Panel | None:
     ends = np.median([posterior.threshold_at(0.002), posterior.threshold_at(0.985)], axis=1)
     x = np.linspace(max(ends[0], 0), ends[1], 70)
     series = _banded(_THRESHOLD, x, posterior.threshold_density(x))
-    top, right = np.max(series[0][2]), ends[1]
+    top, right = np.asarray(series[0][2]).max(), ends[1]
     reaction, spread = estimates["reaction_median"].value, estimates["reaction_sd"].value
     if spread > 0.04 * reaction:
         x = np.linspace(max(reaction - 3 * spread, 0), reaction + 4 * spread, 70)
         series += _banded(_REACTION, x, posterior.reaction_density(x))
-        top, right = max(top, 1.7 * np.max(series[-1][2])), max(right, x[-1])
+        top, right = max(top, 1.7 * np.asarray(series[-1][2]).max()), max(right, x[-1])
     elif not math.isnan(reaction):
         series.append((_REACTION[0], [reaction, reaction], [0, top]))
         right = max(right, reaction)

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from latentia import __version__
 from latentia.arrays import Floats
 from latentia.errors import OutputError, SettingsError, require
 from latentia.files import FilePath
 from latentia.studies.engine.cells import Study
+from latentia.version import __version__
 
 _FILE_NAME = "progress.sqlite"
 _FORMAT = 1

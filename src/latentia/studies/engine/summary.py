@@ -230,7 +230,7 @@ def readable(summary: pd.DataFrame) -> pd.DataFrame:
     for measure in filter(summary.columns.__contains__, _MEASURES):
         as_share = (summary.errors == "relative") | (measure in _OF_SHARES)
         table[measure] = list(
-            map(_text, summary[measure], summary[f"{measure}_mc_error"], as_share)
+            map(_text, summary[measure], summary[f"{measure}_mc_error"], as_share, strict=True)
         )
     return table.assign(correlation=summary.correlation.round(3))
 

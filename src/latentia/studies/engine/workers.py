@@ -7,17 +7,20 @@ from concurrent.futures import BrokenExecutor, CancelledError
 from itertools import islice
 from typing import Any, NamedTuple
 
-from latentia import __version__
+lazy from joblib import Parallel, delayed
+lazy from joblib.externals.loky import get_reusable_executor
+
 from latentia.arrays import Floats
 from latentia.errors import LatentiaError, SettingsError, require
 from latentia.inference.process import ONE_BLAS_THREAD, start_worker
 from latentia.studies.engine.cells import Cell
+from latentia.version import __version__
 
 _TIMEOUT = 10  # seconds to wait for a scheduler, and for its first worker
 _QUEUED = 3  # batches for each thread of a cluster
 _RESUME = "Run the command again; a study continues from its saved progress."
 
-_Finished = Generator[tuple[int, Floats], None, None]
+_Finished = Generator[tuple[int, Floats]]
 
 
 class Batch(NamedTuple):
@@ -34,8 +37,6 @@ def run_locally(batches: Iterator[Batch], seed: int, workers: int, threads: bool
     This process is one of the workers, so work begins while the others are still starting. With
     `threads` there are no others.
     """
-    from joblib import Parallel, delayed
-
     here = threading.Semaphore()
     others = None
     if workers > 1 and not threads:
@@ -61,8 +62,6 @@ def run_locally(batches: Iterator[Batch], seed: int, workers: int, threads: bool
 
 
 def _processes(count: int) -> Any:
-    from joblib.externals.loky import get_reusable_executor
-
     return get_reusable_executor(
         count, initializer=start_worker, initargs=(os.getpid(),), env=ONE_BLAS_THREAD
     )

@@ -36,14 +36,14 @@ class SessionInformation:
     between_scale: Floats
 
     @classmethod
-    def of_error(cls, name: str, error: float) -> "SessionInformation":
+    def of_error(cls, name: str, error: float) -> SessionInformation:
         """For a method that the study takes as an estimate with this error."""
         return cls([name], np.array([[error**-2]]), np.array([1.5]), np.array([0.7]))
 
     @classmethod
     def simulated(
         cls, scenario: ThresholdScenario, method: str, counts: list[int], seed: int
-    ) -> list["SessionInformation"]:
+    ) -> list[SessionInformation]:
         """Return the information in sessions of each length, from those of the typical person."""
         rng, person = np.random.default_rng([seed, _STREAM]), scenario.population.typical()
         person = replace(person, lapse_rate=max(person.lapse_rate, _LEAST_LAPSE_RATE))

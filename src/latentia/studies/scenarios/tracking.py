@@ -157,7 +157,7 @@ def _code(belief: str | BeliefFunction) -> bytes:
         return Path(belief.rpartition(":")[0]).read_bytes()
     try:
         return inspect.getsource(belief).encode()
-    except (OSError, TypeError):  # typed at a prompt, or not a plain function
+    except OSError, TypeError:  # typed at a prompt, or not a plain function
         code = getattr(belief, "__code__", None)
         return (code.co_code if code else b"") + str(inspect.signature(belief)).encode()
 

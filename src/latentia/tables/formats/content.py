@@ -12,6 +12,8 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
+lazy from charset_normalizer import from_bytes
+
 from latentia.errors import DataError
 from latentia.tables import limits
 
@@ -71,8 +73,6 @@ def _unpacked(data: bytes, name: str, packing: str) -> bytes:
 
 def encoding_of(data: bytes, name: str) -> str:
     """Return the codec that reads `data` as text."""
-    from charset_normalizer import from_bytes
-
     # Tables look like noise, which would reject or misrank a codec, so one byte is scored for it.
     match = from_bytes(
         data, steps=1, chunk_size=1, threshold=10, cp_isolation=_CODECS, preemptive_behaviour=False

@@ -36,7 +36,7 @@ class Grid(NamedTuple):
     """
 
     title: str
-    content: "pd.DataFrame | Callable[[int], Iterator[Row]]"
+    content: pd.DataFrame | Callable[[int], Iterator[Row]]
     names: Sequence[str] | None = None
     separator: str = ""
     preview: Callable[[], Iterator[Row]] | None = None

@@ -148,7 +148,7 @@ class _Body:
         self.next_row += len(chunk)
         limits.ROWS.check(self.next_row - TITLE_ROWS, self._place)
         if set(map(len, chunk)) != {self._header.width}:
-            chunk = list(map(self._fitted, chunk, numbers.tolist()))
+            chunk = list(map(self._fitted, chunk, numbers.tolist(), strict=True))
         filled = list(map(any if self._is_text else _has_content, chunk))
         if not all(filled):
             chunk = [row for row, kept in zip(chunk, filled, strict=True) if kept]

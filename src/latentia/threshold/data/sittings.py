@@ -4,6 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 import pandas as pd
+lazy from scipy.special import chdtrc
 
 from latentia.arrays import Floats, Integers
 from latentia.tables.factors import Factor, combined, repeated
@@ -66,7 +67,7 @@ def _may_be_people(split: Split, trials: Trials, trial: Floats | None) -> bool:
     if split.in_long_stretches(trials.count) and not split.counts_on(trial):
         return True
     # Between people's rows, each has a fair share. A confidence or a flag seldom has.
-    shared = size.min() > np.median(size) / 3 and rate.min() > 0.05 and rate.max() < 0.95
+    shared = bool(size.min() > np.median(size) / 3 and rate.min() > 0.05 and rate.max() < 0.95)
     flag = sorted(split.factor.levels) == ["0", "1"]
     return (split.in_long_stretches() or (shared and not flag)) and _curves_differ(split, trials)
 
@@ -80,8 +81,6 @@ def _cuts_up_one_curve(piece: Integers, stimulus: Floats, rate: Floats) -> bool:
 
 def _curves_differ(split: Split, trials: Trials) -> bool:
     """Test the pieces' yes rates at like stimuli, as Cochran, Mantel and Haenszel do."""
-    from scipy.special import chdtrc
-
     own = trials[split.rows]
     rank = np.searchsorted(np.sort(own.stimulus), own.stimulus) * _STRATA // len(own.stimulus)
     stratum = combined(len(rank), split.whole, rank)

@@ -39,7 +39,7 @@ class Trials:
         response: NDArray[np.generic],
         time: Floats | None = None,
         window: Floats | None = None,
-    ) -> "Trials":
+    ) -> Trials:
         """Build from one row a trial."""
         rows = len(stimulus)
         return cls(
@@ -51,24 +51,24 @@ class Trials:
         )
 
     @classmethod
-    def joined(cls, groups: Iterable["Trials"]) -> "Trials":
+    def joined(cls, groups: Iterable[Trials]) -> Trials:
         """Lay groups end to end."""
         return cls(
             *map(np.concatenate, zip(*(vars(group).values() for group in groups), strict=True))
         )
 
-    def without_times(self) -> "Trials":
+    def without_times(self) -> Trials:
         """Return the responses alone."""
         return replace(self, time=np.full(len(self.time), np.nan))
 
-    def censored(self) -> "Trials":
+    def censored(self) -> Trials:
         """Count a response after the window as missed, as it is on trials where none was kept."""
         late = self.time > self.window
         return replace(
             self, yes=np.where(late, 0, self.yes), time=np.where(late, np.nan, self.time)
         )
 
-    def __getitem__(self, rows: slice | NDArray[np.generic]) -> "Trials":
+    def __getitem__(self, rows: slice | NDArray[np.generic]) -> Trials:
         return Trials(*(column[rows] for column in vars(self).values()))
 
     @property

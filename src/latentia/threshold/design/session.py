@@ -15,6 +15,7 @@ from latentia.tables import ReadOptions, Source
 from latentia.threshold.data.trials import Trials
 from latentia.threshold.estimation.joint import fit_joint
 from latentia.threshold.model.parameters import Assumptions
+lazy from latentia.threshold.data.reading import read_trials
 
 _FEWEST_BEFORE_STOPPING = {"duration": 60, "linear": 30, "log": 30}
 _BLOCK = 64
@@ -65,8 +66,6 @@ class Session:
 
     def resume(self, source: Source, **reading: Unpack[ReadOptions]) -> tuple[str, ...]:
         """Record the trials in one person's file or DataFrame, and return the reader's notices."""
-        from latentia.threshold.data.reading import read_trials
-
         dataset = read_trials(source, allow_empty=True, **reading)
         if len(dataset.groups) > 1:
             raise DataError(

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+lazy from scipy.special import chdtrc, kolmogorov
 
 from latentia.arrays import Floats, Integers
 from latentia.inference.intervals import Z95
@@ -49,8 +50,6 @@ def diagnose(trials: Trials, posterior: Posterior) -> list[Estimate]:
 
     The p values ignore that parameters were fitted, which makes them a little too large.
     """
-    from scipy.special import chdtrc, kolmogorov
-
     chance = expected_yeses(trials, posterior)
     level, _, yeses, count = stimulus_bins(trials)
     expected = np.bincount(level, chance * trials.count)

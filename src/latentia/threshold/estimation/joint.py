@@ -133,7 +133,7 @@ def fit_joint(
     for name in OF_TIMES if time_fault else ():
         estimates[name] = Estimate(name, n=0, note=time_fault)
     checks = [] if rough else diagnose(seen, posterior.thinned(64))
-    sampling = map(Estimate, Convergence._fields, sample.convergence)
+    sampling = map(Estimate, Convergence._fields, sample.convergence, strict=True)
     return JointFit(
         noted({name: estimates[name] for name in names}, checks),
         seen,

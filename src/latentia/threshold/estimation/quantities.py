@@ -26,7 +26,7 @@ class Questions:
     @classmethod
     def checked(
         cls, percentiles: Sequence[float], correct: Sequence[float], standard: float | None
-    ) -> "Questions":
+    ) -> Questions:
         """Take a user's values, or refuse them."""
         lists = [
             tuple(dict.fromkeys(np.ravel(p).astype(float).tolist())) for p in (percentiles, correct)

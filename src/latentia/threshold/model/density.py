@@ -81,7 +81,7 @@ class Model:
         self._time_spread = max(0.04, float(scale.scaled(self._marks.time_spread)))
 
     @classmethod
-    def of(cls, trials: Trials, assumptions: Assumptions, falling: bool = False) -> "Model":
+    def of(cls, trials: Trials, assumptions: Assumptions, falling: bool = False) -> Model:
         """Return the model of a group that is fitted alone."""
         return cls(trials, *parametrised(trials, assumptions, falling), falling)
 
@@ -147,7 +147,7 @@ class Model:
                 break
         return Mode(values, density, information)
 
-    def coarsened(self, mode: Mode) -> "Model":
+    def coarsened(self, mode: Mode) -> Model:
         """Return the model with those timed trials merged that no plausible values tell apart.
 
         The finest detail in the density of times is the reaction time's rise, two SDs below its
@@ -162,7 +162,7 @@ class Model:
             error = math.sqrt(covariance[np.ix_(places, places)].sum())
             return math.exp(max(mode.values[places].sum() - _ERRORS_BELOW * error, -20))
 
-        bins = max(self._trials.timed.sum(), 1) ** 0.25
+        bins = max(int(self._trials.timed.sum()), 1) ** 0.25
         narrowing = math.exp(-2 * min(math.exp(mode.values[self._place[SPREAD]]), 5))
         of_times = least_product(REACTION, SPREAD) * narrowing / bins
         of_stimuli = min(least_product(MEDIAN, WIDTH) / bins, of_times)

@@ -8,6 +8,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+lazy from scipy import stats
+lazy from scipy.optimize import brentq
+lazy from scipy.special import gammaincinv, ndtr, ndtri
+lazy from scipy.stats import invgauss
 
 from latentia.arrays import Floats
 from latentia.errors import require, require_choice
@@ -71,8 +75,6 @@ class Distribution:
             case "lognormal":
                 standard = rng.lognormal(0, shape, count)
             case "truncated-normal":
-                from scipy.special import ndtr, ndtri
-
                 standard = -ndtri((1 - rng.random(count)) * ndtr(-shape))
             case "gamma" | "shifted-gamma":
                 standard = rng.standard_gamma(shape, count)
@@ -99,8 +101,6 @@ class Distribution:
         return math.sqrt(self.median * _parameters(self.family, self.sd / self.median)[2])
 
     def _frozen(self) -> Any:
-        from scipy import stats
-
         shape, start, scale = _parameters(self.family, self.sd / self.median)
         standard, shapes = {
             "weibull": (stats.weibull_min, [shape]),
@@ -162,8 +162,6 @@ def _parameters(family: str, sd: float) -> tuple[float, float, float]:
         shape, _, scale = _parameters("gamma", 2 * sd)
         return shape, 0.5, scale / 2
 
-    from scipy.optimize import brentq
-
     moments, lowest, highest = _SOLVED[family]
     shape = brentq(lambda s: moments(s)[1] / moments(s)[0] - sd, lowest, highest, xtol=1e-14)
     scale = 1 / moments(shape)[0]
@@ -177,8 +175,6 @@ def _weibull(shape: float) -> tuple[float, float]:
 
 def _truncated_normal(cut: float) -> tuple[float, float]:
     """Equations 41 and 42, measured from the cut (the paper's alpha)."""
-    from scipy.special import ndtr, ndtri
-
     kept = ndtr(-cut)
     hazard = math.exp(-(cut**2) / 2) / math.sqrt(2 * math.pi) / kept
     return -ndtri(kept / 2) - cut, math.sqrt(1 + cut * hazard - hazard**2)
@@ -186,8 +182,6 @@ def _truncated_normal(cut: float) -> tuple[float, float]:
 
 def _gamma(shape: float) -> tuple[float, float]:
     """Equations 48 and 49; the median inverts at half of Gamma(k), which 48 misprints."""
-    from scipy.special import gammaincinv
-
     return gammaincinv(shape, 0.5), math.sqrt(shape)
 
 
@@ -202,8 +196,6 @@ def _log_logistic(shape: float) -> tuple[float, float]:
 
 
 def _inverse_gaussian(mean: float) -> tuple[float, float]:
-    from scipy.stats import invgauss
-
     return float(invgauss.median(mean)), mean**1.5
 
 

@@ -35,7 +35,7 @@ class Landmarks(NamedTuple):
         return self.highest - self.lowest
 
     @classmethod
-    def of(cls, trials: Trials, known: Assumptions, falling: bool = False) -> "Landmarks":
+    def of(cls, trials: Trials, known: Assumptions, falling: bool = False) -> Landmarks:
         shown = graded(trials, known.axis)
         order = np.argsort(shown.stimulus, kind="stable")
         stimulus, counts = shown.stimulus[order], np.cumsum(shown.count[order])

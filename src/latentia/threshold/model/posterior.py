@@ -54,7 +54,7 @@ class Posterior:
         fill_distributions(self.scale.form, self.values, self.falling, *parts)
         return parts
 
-    def thinned(self, count: int) -> "Posterior":
+    def thinned(self, count: int) -> Posterior:
         """Keep about `count` draws, spread over all chains."""
         return replace(self, values=self.values[:: max(len(self.values) // count, 1)].copy())
 

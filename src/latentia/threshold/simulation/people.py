@@ -13,6 +13,7 @@ from latentia.files import FilePath
 from latentia.threshold.model.families import Distribution, LevelDistribution
 from latentia.threshold.model.parameters import guess_rate_of
 from latentia.threshold.simulation.responses import Departures, Person
+lazy from latentia.tables import read_numbers
 
 TYPICAL_REACTION_SPREAD = 0.22  # SD over median of one person's simple reaction times
 
@@ -204,8 +205,6 @@ def limits(value: Value) -> tuple[float, float]:
 
 def read_reaction_times(path: FilePath) -> tuple[Floats, ...]:
     """Read each subject's simple reaction times, and scale them to a median of 1."""
-    from latentia.tables import read_numbers
-
     dataset = read_numbers(path, "rt", ("reaction_time", "response_time", "time", "latency"))
     people = [times[np.isfinite(times)] for _, times in dataset.groups]
     if any((times <= 0).any() for times in people):

@@ -81,9 +81,7 @@ class Person:
             "guess_rate": self.guess_rate,
         }
 
-    def draw(
-        self, rng: np.random.Generator, count: int, window: float = math.inf
-    ) -> "Dispositions":
+    def draw(self, rng: np.random.Generator, count: int, window: float = math.inf) -> Dispositions:
         """Draw all that decides the responses of `count` trials, whatever is then shown."""
         departs, threshold = self.departures, self.threshold.draw(rng, count)
         reaction = self._reaction_times(rng, count)

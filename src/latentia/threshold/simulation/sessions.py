@@ -84,7 +84,7 @@ class DesignSettings:
                 "durations and levels are for the ladder design. Choose that design.",
             )
 
-    def suited_to(self, population: Population) -> "DesignSettings":
+    def suited_to(self, population: Population) -> DesignSettings:
         """Fill in missing limits (as the paper has them: 0.1 and 8 for a median of 2) or rungs."""
         guess_rate, axis = self.known_guess_rate, population.axis
         known = Assumptions(
@@ -189,7 +189,7 @@ def _ladder(settings: DesignSettings, count: int, rng: np.random.Generator) -> F
     shown = (
         rng.random(count) >= settings.catch_rate if settings.catch_rate else np.ones(count, bool)
     )
-    blocks = np.tile(rungs, (shown.sum() // len(rungs) + 1, 1))
+    blocks = np.tile(np.array(rungs), (int(shown.sum()) // len(rungs) + 1, 1))
     stimuli = np.zeros(count)
     stimuli[shown] = rng.permuted(blocks, axis=1).ravel()[: shown.sum()]
     return stimuli

@@ -1,6 +1,7 @@
 """Asking about unused columns that may tell a tracking table's people or runs apart."""
 
 import numpy as np
+lazy from scipy.special import chdtrc
 
 from latentia.arrays import Floats, Integers
 from latentia.tables.cells import quoted
@@ -80,8 +81,6 @@ def _slider_returns(split: Split, columns: dict[str, Floats]) -> bool:
     carried_on = misfit(first, before[first])
     if misfit(first, _MIDDLE).sum() >= carried_on.sum():
         return False
-    from scipy.special import chdtrc
-
     # Fisher's method, on how rare such a jump is within the stretches.
     rarity = (len(usual) - np.searchsorted(usual, carried_on) + 1) / (len(usual) + 1)
     return bool(chdtrc(2 * len(first), -2 * np.log(rarity).sum()) < _CHANCE)

@@ -1,7 +1,7 @@
 """`tracking.fit`: observer models fitted to each person's slider or choices."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Literal, Unpack
+from typing import Literal, Unpack
 
 from latentia.errors import require, require_choice, require_count, require_seed
 from latentia.inference.parallel import parallel_map
@@ -30,15 +30,13 @@ from latentia.tracking.observers.models import (
 )
 from latentia.tracking.observers.parameters import Restriction
 from latentia.tracking.observers.rules.deterministic import THESIS_GRID
-
-if TYPE_CHECKING:
-    from latentia.tables import ReadOptions, Source
+lazy from latentia.tables import ReadOptions, Source
 
 _MIRROR = "mirror-image tracking"
 
 
 def fit(
-    source: "Source",
+    source: Source,
     model: ModelName | list[ModelName] | None = None,
     cross_validate: bool = False,
     *,
@@ -49,7 +47,7 @@ def fit(
     estimate_timing: Literal["after", "before"] = "after",
     recovery: int | None = None,
     seed: int = 0,
-    **reading: Unpack["ReadOptions"],
+    **reading: Unpack[ReadOptions],
 ) -> TrackingFit:
     """Fit observer models to each person's slider or choices.
 

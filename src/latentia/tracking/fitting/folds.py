@@ -38,7 +38,7 @@ class Folds:
     by_session: bool
 
     @classmethod
-    def of(cls, runs: Runs, response: str = "estimate") -> "Folds":
+    def of(cls, runs: Runs, response: str = "estimate") -> Folds:
         """Make each session a fold, or else cut the only session into blocks in time."""
         target = getattr(runs, response)
         known = ~np.isnan(target)
@@ -57,12 +57,12 @@ class Folds:
         before = _previous(flashes, target if whole is None else whole, response)
         return cls(flashes, target, before, fold, int(fold.max()) + 1, by_session)
 
-    def with_target(self, target: Floats, response: str) -> "Folds":
+    def with_target(self, target: Floats, response: str) -> Folds:
         """Return the same folds with other responses, of which only the known rows are kept."""
         target = np.where(self.fold == NO_FOLD, np.nan, target)
         return replace(self, target=target, before=_previous(self.flashes, target, response))
 
-    def regrouped(self, fold: Integers) -> "Folds":
+    def regrouped(self, fold: Integers) -> Folds:
         """Return the same data in other folds, given one for each row that has a target."""
         every = self.fold.copy()
         every[every != NO_FOLD] = fold

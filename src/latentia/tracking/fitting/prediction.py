@@ -1,7 +1,5 @@
 """A fitted model's expected responses, with 95% bands."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
@@ -17,13 +15,11 @@ from latentia.tracking.fitting.fitted_model import Case
 from latentia.tracking.fitting.folds import MOST_FOLDS, NO_FOLD
 from latentia.tracking.fitting.tables import flash_rows, stacked
 from latentia.tracking.observers.flashes import Flashes
-
-if TYPE_CHECKING:
-    from latentia.tables import ReadOptions, Source
-    from latentia.tracking.fitting.result import TrackingFit
+lazy from latentia.tables import ReadOptions, Source
+lazy from latentia.tracking.fitting.result import TrackingFit
 
 
-def predict_fitted(fit: "TrackingFit", model: str) -> pd.DataFrame:
+def predict_fitted(fit: TrackingFit, model: str) -> pd.DataFrame:
     """Predict the flashes that each group saw."""
 
     def rows(case: Case) -> pd.DataFrame:
@@ -33,9 +29,7 @@ def predict_fitted(fit: "TrackingFit", model: str) -> pd.DataFrame:
     return stacked(fit, parallel_map(rows, _usable(fit, model), "Predicting"))
 
 
-def predict_new(
-    fit: "TrackingFit", model: str, source: "Source", reading: "ReadOptions"
-) -> pd.DataFrame:
+def predict_new(fit: TrackingFit, model: str, source: Source, reading: ReadOptions) -> pd.DataFrame:
     """Predict other flashes. A group takes the rows with its labels, where the table has any."""
     table, data = read_sequences(source, **reading)
     flashes = Flashes(table["outcome"].to_numpy(float), data.groups[0][1].bounds)
@@ -62,7 +56,7 @@ def predict_new(
     return stacked(fit, parts)
 
 
-def _usable(fit: "TrackingFit", model: str) -> list[Case]:
+def _usable(fit: TrackingFit, model: str) -> list[Case]:
     return [case for case in fit.fitted(model) if case.fit.beats_mean]
 
 

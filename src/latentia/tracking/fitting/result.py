@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from numbers import Real
-from typing import TYPE_CHECKING, Any, ClassVar, Unpack
+from typing import Any, ClassVar, Unpack
 
 import numpy as np
 import pandas as pd
@@ -22,9 +22,7 @@ from latentia.tracking.fitting.reliability import reliability
 from latentia.tracking.fitting.study import fit_study, limits
 from latentia.tracking.observers.beliefs.own import BeliefFunction, own_belief
 from latentia.tracking.observers.models import Model, ModelRecord
-
-if TYPE_CHECKING:
-    from latentia.tables import ReadOptions, Source
+lazy from latentia.tables import ReadOptions, Source
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,10 +85,10 @@ class TrackingFit(Result):
 
     def predict(
         self,
-        flashes: "Source | Sequence[float] | np.ndarray | pd.Series | None" = None,
+        flashes: Source | Sequence[float] | np.ndarray | pd.Series | None = None,
         *,
         model: str | None = None,
-        **reading: Unpack["ReadOptions"],
+        **reading: Unpack[ReadOptions],
     ) -> pd.DataFrame:
         """Return each group's expected response at each flash, with a 95% band.
 
@@ -144,7 +142,7 @@ class TrackingFit(Result):
         """Return `draws` as an xarray Dataset for ArviZ, with each label as a dimension."""
         return for_arviz(self.draws(model))
 
-    def with_beliefs(self, *functions: BeliefFunction) -> "TrackingFit":
+    def with_beliefs(self, *functions: BeliefFunction) -> TrackingFit:
         """Return a loaded fit with your own belief functions, which a saved file never holds.
 
         Estimates, the study's tables and the comparison need none. Predictions, regressors and

@@ -47,7 +47,7 @@ class SplitNormalLikelihood:
     inverse_correlations: Floats
 
     @classmethod
-    def of(cls, cases: Sequence[Case], places: list[int]) -> "SplitNormalLikelihood":
+    def of(cls, cases: Sequence[Case], places: list[int]) -> SplitNormalLikelihood:
         """Collect the parameters at these places from fits of one model."""
         free = [cases[0].model.parameters[place] for place in places]
         rows = [[(p, case.fit.estimates[p.name]) for p in free] for case in cases]

@@ -4,7 +4,6 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -13,9 +12,7 @@ from latentia.results import rounded, side_by_side
 from latentia.tracking.fitting.comparison import LIKELIHOOD
 from latentia.tracking.fitting.estimation import UNDETERMINED
 from latentia.tracking.fitting.reliability import FEWEST_PEOPLE, condition_of
-
-if TYPE_CHECKING:
-    from latentia.tracking.fitting.result import TrackingFit
+lazy from latentia.tracking.fitting.result import TrackingFit
 
 MARKS = {"*": "on a bound of its range", "?": UNDETERMINED}
 
@@ -29,17 +26,17 @@ _TARGETS = {
 }
 
 
-def leading(fit: "TrackingFit") -> list[str]:
+def leading(fit: TrackingFit) -> list[str]:
     """Return the few best models, which displays show in detail."""
     return fit.models[:_MOST_SHOWN]
 
 
-def main_parameters(fit: "TrackingFit") -> list[str]:
+def main_parameters(fit: TrackingFit) -> list[str]:
     """Return the best model's first few free parameters, for a study's headline and figure."""
     return [p.name for p in fit.definitions[fit.models[0]].parameters if p.free][:_MOST_SHOWN]
 
 
-def parameters(fit: "TrackingFit", model: str) -> pd.DataFrame:
+def parameters(fit: TrackingFit, model: str) -> pd.DataFrame:
     """Return one model's estimates for display, one row a group."""
     rows = fit.estimates[fit.estimates["model"] == model]
     marked = side_by_side(rows.drop(columns="model"))
@@ -53,7 +50,7 @@ def parameters(fit: "TrackingFit", model: str) -> pd.DataFrame:
     return marked.assign(note=["; ".join(dict.fromkeys(own)) for own in notes])
 
 
-def has_reliability(fit: "TrackingFit") -> bool:
+def has_reliability(fit: TrackingFit) -> bool:
     """Tell whether some condition has enough people for a split-half correlation."""
     sizes = Counter(
         tuple(condition_of(case, fit.covariates).items()) for case in fit.fitted(fit.models[0])
@@ -63,7 +60,7 @@ def has_reliability(fit: "TrackingFit") -> bool:
     )
 
 
-def headline(fit: "TrackingFit") -> str:
+def headline(fit: TrackingFit) -> str:
     """State any effects, and say how well the best model describes the responses."""
     best, count = fit.models[0], len(fit.groups)
     verb, what = _TARGETS[fit.settings["target"]]
@@ -99,7 +96,7 @@ def headline(fit: "TrackingFit") -> str:
     return f"{fit.study().effects_in_words(names)} {text}".strip()
 
 
-def overview(fit: "TrackingFit") -> Sequence[tuple[str, pd.DataFrame]]:
+def overview(fit: TrackingFit) -> Sequence[tuple[str, pd.DataFrame]]:
     """Return each leading model's estimates, then what holds across people and models."""
     blocks = []
     for name in leading(fit):

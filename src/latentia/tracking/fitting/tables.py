@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,9 +15,7 @@ from latentia.tracking.fitting.fitted_model import Case
 from latentia.tracking.fitting.regressors import regressors
 from latentia.tracking.fitting.slider_steps import slider_steps
 from latentia.tracking.fitting.study import mean_scores
-
-if TYPE_CHECKING:
-    from latentia.tracking.fitting.result import TrackingFit
+lazy from latentia.tracking.fitting.result import TrackingFit
 
 
 def decomposition(
@@ -45,7 +43,7 @@ def decomposition(
     return terms
 
 
-def of_study(fit: "TrackingFit", name: str) -> pd.DataFrame:
+def of_study(fit: TrackingFit, name: str) -> pd.DataFrame:
     """Return one of the study's tables, with each model's rows."""
     parts = []
     for model in fit.models:
@@ -62,7 +60,7 @@ def of_study(fit: "TrackingFit", name: str) -> pd.DataFrame:
     return pd.concat(parts, ignore_index=True)
 
 
-def ties(fit: "TrackingFit", models: Sequence[str]) -> pd.DataFrame:
+def ties(fit: TrackingFit, models: Sequence[str]) -> pd.DataFrame:
     """Return each fit, and then the grid points that nearly tie with it (Robinson's Table I)."""
     rows = [
         {**case.labels, **dict(zip(case.model.names, values, strict=True))}
@@ -76,12 +74,12 @@ def ties(fit: "TrackingFit", models: Sequence[str]) -> pd.DataFrame:
     return table[[*table.columns.drop([*terms, "subject_mse"], errors="ignore"), *terms]]
 
 
-def errors(fit: "TrackingFit", models: Sequence[str]) -> pd.DataFrame:
+def errors(fit: TrackingFit, models: Sequence[str]) -> pd.DataFrame:
     """Return the `decomposition` of each fit's error."""
     return _frame(fit, [{**case.labels, **_decompose(fit, case)} for case in fit.fitted(*models)])
 
 
-def steps(fit: "TrackingFit", models: Sequence[str]) -> pd.DataFrame:
+def steps(fit: TrackingFit, models: Sequence[str]) -> pd.DataFrame:
     """Return the real and simulated share of still flashes, step width and step height."""
     target = fit.settings["target"]
     require(target == "estimate", f"Steps describe a slider, and this fit is of the {target}.")
@@ -93,13 +91,13 @@ def steps(fit: "TrackingFit", models: Sequence[str]) -> pd.DataFrame:
     return _frame(fit, rows)
 
 
-def predictions(fit: "TrackingFit") -> pd.DataFrame:
+def predictions(fit: TrackingFit) -> pd.DataFrame:
     """Return each model's expected response at each flash."""
     target, cases = fit.settings["target"], fit.fitted(*fit.models)
     return stacked(fit, [flash_rows(c, target, {"prediction": c.prediction()}) for c in cases])
 
 
-def trials(fit: "TrackingFit") -> pd.DataFrame:
+def trials(fit: TrackingFit) -> pd.DataFrame:
     """Return each model's `regressors`. They are empty for a group that it does not describe."""
     parts = []
     for case in (case for cases in fit.cases for case in cases.values()):
@@ -124,15 +122,15 @@ def flash_rows(case: Case, target: str, series: Mapping[str, Floats]) -> pd.Data
     return places.iloc[runs.run].assign(**columns, **series)
 
 
-def stacked(fit: "TrackingFit", parts: Sequence[pd.DataFrame]) -> pd.DataFrame:
+def stacked(fit: TrackingFit, parts: Sequence[pd.DataFrame]) -> pd.DataFrame:
     """Put groups' rows under each other."""
     return pd.concat(parts, ignore_index=True) if parts else _frame(fit, [])
 
 
-def _decompose(fit: "TrackingFit", case: Case, values: Floats | None = None) -> dict[str, float]:
+def _decompose(fit: TrackingFit, case: Case, values: Floats | None = None) -> dict[str, float]:
     truth = case.runs.probability if fit.settings["target"] == "estimate" else None
     return decomposition(case.folds.target, case.run_free(values), truth)
 
 
-def _frame(fit: "TrackingFit", rows: Sequence[Mapping[str, object]]) -> pd.DataFrame:
+def _frame(fit: TrackingFit, rows: Sequence[Mapping[str, object]]) -> pd.DataFrame:
     return pd.DataFrame(rows) if rows else pd.DataFrame(columns=[*fit.groups[0].labels, "model"])

@@ -23,13 +23,13 @@ class Constants(NamedTuple):
     rms_step: float
 
     @classmethod
-    def of(cls, problems: Sequence[Problem]) -> "Constants":
+    def of(cls, problems: Sequence[Problem]) -> Constants:
         """Return the constants of one problem, or of several taken together."""
         before, after = np.hstack([problem.transitions() for problem in problems])
         return cls.of_steps(before, after, sum(problem.trials for problem in problems))
 
     @classmethod
-    def of_steps(cls, before: Floats, after: Floats, flashes: float) -> "Constants":
+    def of_steps(cls, before: Floats, after: Floats, flashes: float) -> Constants:
         """Return the constants of any steps, which last `flashes` in all."""
         step = np.abs(after - before)
         return cls(
@@ -101,7 +101,7 @@ class Geometric(LinearModel):
     ratio: float
 
     @classmethod
-    def best(cls, problem: Constants) -> "Geometric":
+    def best(cls, problem: Constants) -> Geometric:
         """Return the model of least mean squared error (4.31)."""
         if problem.variance == 0:
             return cls(0.0)
@@ -109,7 +109,7 @@ class Geometric(LinearModel):
         return cls(x - math.sqrt(x * x - 1))
 
     @classmethod
-    def like_window(cls, size: float) -> "Geometric":
+    def like_window(cls, size: float) -> Geometric:
         """Return the model that is as noisy as a window of this size."""
         return cls((size - 1) / (size + 1))
 
@@ -149,7 +149,7 @@ class Window(LinearModel):
     size: float
 
     @classmethod
-    def best(cls, problem: Constants) -> "Window":
+    def best(cls, problem: Constants) -> Window:
         """Return the model of least mean squared error (4.49); its size need not be whole."""
         return cls(max(1.0, math.sqrt(3 * problem.variance / problem.change + 0.5)))
 

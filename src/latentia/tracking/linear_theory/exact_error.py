@@ -9,6 +9,7 @@ from collections.abc import Callable
 
 import numpy as np
 from scipy.fft import irfft, next_fast_len, rfft
+lazy from scipy.optimize import minimize_scalar
 
 from latentia.errors import LimitError
 from latentia.tracking.linear_theory.closed_forms import Constants, Geometric, LinearModel, Window
@@ -100,8 +101,6 @@ class Expectation:
         return min(map(Window, near), key=self.mse)
 
     def _best_memory(self, model: Callable[[float], LinearModel], tolerance: float) -> float:
-        from scipy.optimize import minimize_scalar
-
         # With short sub-problems the error can have a second minimum, so scan before refining.
         scan = np.linspace(0, math.log(10 * max(self._shown.shape[1], 100)), 12)
         best = int(np.argmin([self.mse(model(math.exp(x))) for x in scan]))

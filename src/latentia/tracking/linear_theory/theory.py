@@ -86,7 +86,7 @@ class Theory(Result):
     def _constants(self) -> pd.DataFrame:
         names = ("steps", "flashes", "k", "v", "mean_step", "rms_step")
         return long_table(
-            ({"problem": each.name}, map(Estimate, names, map(float, each.constants)))
+            ({"problem": each.name}, map(Estimate, names, map(float, each.constants), strict=True))
             for each in self.analyses
         )
 

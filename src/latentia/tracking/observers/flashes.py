@@ -45,7 +45,7 @@ class Flashes:
         """Return each flash's number within its run, from 1."""
         return np.arange(self.size) - self._first + 1
 
-    def runs_with(self, chosen: Mask) -> tuple[Integers, "Flashes"]:
+    def runs_with(self, chosen: Mask) -> tuple[Integers, Flashes]:
         """Return the rows and flashes of the whole runs that hold any chosen row."""
         touched, lengths = np.add.reduceat(chosen, self.bounds[:-1]) > 0, np.diff(self.bounds)
         rows = np.flatnonzero(np.repeat(touched, lengths))

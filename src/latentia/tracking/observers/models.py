@@ -74,7 +74,7 @@ class Model:
         lag = values[last] if self.rule.lag else self.fixed_lag
         return values[:first], np.array(values[first:last], np.float64), lag
 
-    def restricted(self, restrictions: Mapping[str, Restriction]) -> "Model":
+    def restricted(self, restrictions: Mapping[str, Restriction]) -> Model:
         """Return the model with the user's restrictions on those parameters that it has."""
         parameters = [
             p.restricted(restrictions[p.name]) if p.name in restrictions else p
@@ -127,7 +127,7 @@ class ModelRecord:
     parameters: tuple[Parameter, ...]
 
     @classmethod
-    def of(cls, model: Model) -> "ModelRecord":
+    def of(cls, model: Model) -> ModelRecord:
         """Describe a model."""
         built_in = model.belief.function is None
         return cls(model.name, model.belief.name, built_in, model.rule.name, model.parameters)

@@ -97,7 +97,7 @@ class Parameter:
         searched = self.blends and self.search == "gradient"
         return middle if searched and self.low < middle < self.high else None
 
-    def spread(self, count: int) -> "Parameter":
+    def spread(self, count: int) -> Parameter:
         """Return the parameter with `count` starts from one end of its range to the other."""
         return replace(self, starts=tuple(sorted({*map(self.value, np.linspace(0, 1, count))})))
 
@@ -127,7 +127,7 @@ class Parameter:
         )
         return float(value)
 
-    def restricted(self, given: Restriction) -> "Parameter":
+    def restricted(self, given: Restriction) -> Parameter:
         """Return the parameter fixed, freed within a range, or limited to a list of values."""
         if isinstance(given, tuple):
             ends = [self.checked(end) for end in given]

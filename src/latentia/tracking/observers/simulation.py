@@ -27,7 +27,7 @@ class SimulateOptions(ReadOptions, GenerateOptions, total=False):
 
 
 def simulate(
-    sequences: "Source | None" = None,
+    sequences: Source | None = None,
     model: ModelName = "step-hold",
     parameters: Mapping[str, float] | None = None,
     *,

@@ -17,7 +17,7 @@ class Slider(NamedTuple):
     step: float = 0.0
 
     @classmethod
-    def seen_in(cls, estimates: Floats) -> "Slider":
+    def seen_in(cls, estimates: Floats) -> Slider:
         """Infer the slider from the estimates that it recorded."""
         places = np.unique(estimates[~np.isnan(estimates)].round(9))
         step = float(np.diff(places).min()) if len(places) > 1 else 0.0

@@ -2,16 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from latentia.results import side_by_side
 from latentia.tracking.scoring.learning_rate import OFFSET
 from latentia.tracking.scoring.step_measures import MEASURES
-
-if TYPE_CHECKING:
-    from latentia.tracking.scoring.result import Scores
+lazy from latentia.tracking.scoring.result import Scores
 
 MAIN_MEASURES = {
     "detection_restricted_mean": "the wait for detection",
@@ -23,7 +20,7 @@ MAIN_MEASURES = {
 _SHOWN_OFFSETS = (0, 1, 2, 3, 4, 6, 8, 12, 20)
 
 
-def headline(scores: "Scores") -> str:
+def headline(scores: Scores) -> str:
     """State any effects, and how the typical person followed the steps."""
     mean, count = _typical(scores), len(scores.groups)
     if math.isnan(mean["rmse"]):
@@ -42,7 +39,7 @@ def headline(scores: "Scores") -> str:
     return f"{scores.study.effects_in_words(MAIN_MEASURES)} {sentence}".strip()
 
 
-def _typical(scores: "Scores") -> pd.Series:
+def _typical(scores: Scores) -> pd.Series:
     """Return the population's values, averaged over conditions, or else means over all steps."""
     own = scores.comparable
     steps = own["n"].where(own["value"].notna(), 0)
@@ -53,13 +50,13 @@ def _typical(scores: "Scores") -> pd.Series:
     return typical.reindex(sums.index).fillna(sums["total"] / sums["steps"])
 
 
-def overview(scores: "Scores") -> Sequence[tuple[str, pd.DataFrame]]:
+def overview(scores: Scores) -> Sequence[tuple[str, pd.DataFrame]]:
     """Return each group's scores, then the study's tables and the learning rate."""
     of_study = scores.study.overview()
     return [*own_tables(scores), *of_study, *_learning(scores)]
 
 
-def own_tables(scores: "Scores") -> list[tuple[str, pd.DataFrame]]:
+def own_tables(scores: Scores) -> list[tuple[str, pd.DataFrame]]:
     """Return one group's scores in full, or several groups' side by side."""
     tables = {"Measures": scores.measures, "Counting the steps that ran out": scores.survival}
     if scores.ideal_options.ideal != "none":
@@ -74,7 +71,7 @@ def own_tables(scores: "Scores") -> list[tuple[str, pd.DataFrame]]:
     return blocks
 
 
-def _learning(scores: "Scores") -> list[tuple[str, pd.DataFrame]]:
+def _learning(scores: Scores) -> list[tuple[str, pd.DataFrame]]:
     rates = scores.learning_curves
     rates = rates[rates[OFFSET].isin(_SHOWN_OFFSETS)]
     wide = rates.assign(quantity=rates[OFFSET].astype(str), low=math.nan).drop(columns=OFFSET)

@@ -25,7 +25,7 @@ class Survival:
     longest: int
 
     @classmethod
-    def of(cls, steps: pd.DataFrame, event: str) -> "Survival":
+    def of(cls, steps: pd.DataFrame, event: str) -> Survival:
         """Count `detection` or `convergence`; a step without one is censored at its end."""
         time = steps[event].to_numpy()
         time, missed = time[~np.isnan(time)], steps[f"no_{event}"].to_numpy() == 1

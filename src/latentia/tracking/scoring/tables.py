@@ -1,7 +1,6 @@
 """The tables that are computed from the measures of each step."""
 
 import math
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -12,42 +11,40 @@ from latentia.tracking.scoring.cell_means import Cells, across_subjects, average
 from latentia.tracking.scoring.step_measures import MEASURES, true_probability
 from latentia.tracking.scoring.survival import EVENTS, Survival, usual_horizon
 from latentia.tracking.sequences.problems import START
-
-if TYPE_CHECKING:
-    from latentia.tracking.scoring.result import Scores
+lazy from latentia.tracking.scoring.result import Scores
 
 _MOST_VALUES = 20  # of a breakdown; more are put in bins of 0.1
 _DRIFTS = "the probability changes at nearly every flash, so there are no steps"
 _BOUNDED = ["value", "low", "high"]
 
 
-def _cells(scores: "Scores", steps: pd.DataFrame, *keys: str) -> Cells:
+def _cells(scores: Scores, steps: pd.DataFrame, *keys: str) -> Cells:
     return Cells(steps, ["group", *keys], "person" if _pooled(scores) else None)
 
 
-def _pooled(scores: "Scores") -> bool:
+def _pooled(scores: Scores) -> bool:
     return bool(scores.steps["person"].any())
 
 
-def _subjects(scores: "Scores") -> Integers:
+def _subjects(scores: Scores) -> Integers:
     """Return the number of each group's subject."""
     return pd.factorize(np.array([labels.get("subject", "") for labels, _ in scores.groups]))[0]
 
 
-def own_horizons(scores: "Scores") -> Integers:
+def own_horizons(scores: Scores) -> Integers:
     """Return, for each group, the usual horizon of its subject's steps."""
     subject = _subjects(scores)
     lengths = scores.steps["length"].groupby(subject[scores.steps["group"]])
     return lengths.agg(usual_horizon).to_numpy()[subject]
 
 
-def measures(scores: "Scores") -> pd.DataFrame:
+def measures(scores: Scores) -> pd.DataFrame:
     """Return the means of Robinson's nine measures over each group's steps."""
     table = average_measures(_cells(scores, scores.steps), scores.steps, scores.settings["average"])
     return _withhold(table, table["group"].isin(scores.drifting), _DRIFTS)
 
 
-def survival(scores: "Scores", horizon: int | None) -> pd.DataFrame:
+def survival(scores: Scores, horizon: int | None) -> pd.DataFrame:
     """Return the Kaplan-Meier summaries. Without a horizon, each subject's steps set their own."""
     rows, horizons = [], own_horizons(scores)
     for group, steps in scores.steps.groupby("group"):
@@ -61,7 +58,7 @@ def survival(scores: "Scores", horizon: int | None) -> pd.DataFrame:
     return _withhold(table, table["group"].isin(scores.drifting), _DRIFTS)
 
 
-def efficiency(scores: "Scores") -> pd.DataFrame:
+def efficiency(scores: Scores) -> pd.DataFrame:
     """Return the ideal observer's squared error as a share of the person's, on the same flashes."""
     sums = []
     for (_, runs), (ideal, _), (_, start) in zip(
@@ -90,7 +87,7 @@ def efficiency(scores: "Scores") -> pd.DataFrame:
     return _withhold(table, compares & table["group"].isin(scores.drifting), _DRIFTS)
 
 
-def _described(scores: "Scores") -> pd.DataFrame:
+def _described(scores: Scores) -> pd.DataFrame:
     """Return the steps with their place, size and direction, without those of other groups."""
     change = (scores.steps["probability"] - scores.steps["previous"]).round(6)
     direction = np.select([change > 0, change < 0], ["up", "down"], "none")
@@ -104,7 +101,7 @@ def _described(scores: "Scores") -> pd.DataFrame:
     return steps[(steps["scored"] > 0) | (steps["watched"] == 0)]
 
 
-def breakdown(scores: "Scores", name: str, alike: bool = False) -> pd.DataFrame:
+def breakdown(scores: Scores, name: str, alike: bool = False) -> pd.DataFrame:
     """Return the measures at each value of a step's property, or in bins where there are many.
 
     Each subject's own values decide on bins, unless all must be treated `alike`.
@@ -121,7 +118,7 @@ def breakdown(scores: "Scores", name: str, alike: bool = False) -> pd.DataFrame:
     return average_measures(_cells(scores, steps, name), steps, scores.settings["average"])
 
 
-def over_subjects(scores: "Scores", table: pd.DataFrame, *keys: str) -> pd.DataFrame:
+def over_subjects(scores: Scores, table: pd.DataFrame, *keys: str) -> pd.DataFrame:
     """Average a table of groups within each condition, and within any other `keys`."""
     first_of_condition = np.unique(scores.conditions, return_index=True)[1][scores.conditions]
     means = across_subjects(
@@ -130,7 +127,7 @@ def over_subjects(scores: "Scores", table: pd.DataFrame, *keys: str) -> pd.DataF
     return scores.labelled(means).drop(columns=scores.personal, errors="ignore")
 
 
-def _by_run(scores: "Scores", rows: pd.DataFrame) -> pd.DataFrame:
+def _by_run(scores: Scores, rows: pd.DataFrame) -> pd.DataFrame:
     """Replace the numbers of each row's group and run by their labels."""
     names = pd.DataFrame(
         [{**labels, **run} for labels, runs in scores.groups for run in runs.labels],
@@ -141,13 +138,13 @@ def _by_run(scores: "Scores", rows: pd.DataFrame) -> pd.DataFrame:
     return beside(labels, rows.drop(columns=["group", "run"]))
 
 
-def steps(scores: "Scores") -> pd.DataFrame:
+def steps(scores: Scores) -> pd.DataFrame:
     """Return every step with its measures."""
     described = ["step", "first_flash", "length", "previous", "probability", "step_size"]
     return _by_run(scores, _described(scores)[["group", "run", *described, "direction", *MEASURES]])
 
 
-def flashes(scores: "Scores") -> pd.DataFrame:
+def flashes(scores: Scores) -> pd.DataFrame:
     """Return every flash with the ideal observer's estimate."""
     parts = []
     for group, ((_, runs), (ideal, _)) in enumerate(zip(scores.groups, scores.ideal, strict=True)):

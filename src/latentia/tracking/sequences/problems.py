@@ -82,7 +82,7 @@ class Problem:
         before, after = np.nonzero(self.neighbours())
         return np.take(self.levels, before), np.take(self.levels, after)
 
-    def in_blocks(self, block: int = BLOCK) -> "Problem":
+    def in_blocks(self, block: int = BLOCK) -> Problem:
         """Return this type with each length moved to the nearest multiple of `block`."""
         return replace(self, lengths=tuple(block * max(1, round(m / block)) for m in self.lengths))
 

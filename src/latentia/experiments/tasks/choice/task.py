@@ -1,7 +1,7 @@
 """The two-choice task on the server: the next level and answer, the scoring, and its rows."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -11,9 +11,8 @@ from latentia.experiments.tasks.choice.settings import Choice, Condition
 from latentia.experiments.tasks.interleaved import COLUMNS, Attempt, InterleavedTask
 from latentia.experiments.tasks.task import Column
 from latentia.results import Result
-
-if TYPE_CHECKING:
-    from latentia.threshold import LevelDesign
+lazy from latentia import threshold
+lazy from latentia.threshold import LevelDesign
 
 _ALTERNATIVES = 2
 _MOST_MISSED = 3  # in a row; then the page asks whether anybody is there
@@ -80,16 +79,14 @@ class ChoiceTask(InterleavedTask):
         super().take(record)
         self._missed = self._missed + 1 if record.time is None and not record.interrupted else 0
 
-    def _design(self, condition: Condition, seed: int) -> "LevelDesign":
-        from latentia.threshold import LevelDesign  # a tracking server has no need of Numba
-
+    def _design(self, condition: Condition, seed: int) -> LevelDesign:
         options = self.settings.model_dump(include={"lowest", "highest", "axis", "precision"})
         return LevelDesign(alternatives=_ALTERNATIVES, seed=seed, **options)
 
-    def _teach(self, design: "LevelDesign", record: Decision) -> None:
+    def _teach(self, design: LevelDesign, record: Decision) -> None:
         design.record(record.level, record.correct)
 
-    def _trial(self, condition: Condition, design: "LevelDesign", practice: bool) -> dict[str, Any]:
+    def _trial(self, condition: Condition, design: LevelDesign, practice: bool) -> dict[str, Any]:
         return {
             "duration": self.settings.duration,
             "level": self.settings.highest if practice else design.next_level(),
@@ -144,6 +141,4 @@ class ChoiceTask(InterleavedTask):
 
     def analyse(self, counted: pd.DataFrame) -> Result:
         """Fit each condition. The rows tell the reader their axis and alternatives."""
-        from latentia import threshold
-
         return threshold.fit(counted)

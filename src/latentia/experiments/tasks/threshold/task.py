@@ -1,7 +1,7 @@
 """The threshold task on the server: the next duration, and its rows."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import pandas as pd
 
@@ -10,9 +10,8 @@ from latentia.experiments.tasks.interleaved import COLUMNS, Attempt, Interleaved
 from latentia.experiments.tasks.task import Column
 from latentia.experiments.tasks.threshold.settings import Condition, Threshold
 from latentia.results import Result
-
-if TYPE_CHECKING:
-    from latentia.threshold import Design
+lazy from latentia import threshold
+lazy from latentia.threshold import Design
 
 _REHEARSED = 40  # trials
 _COLUMNS = COLUMNS | {
@@ -56,17 +55,15 @@ class ThresholdTask(InterleavedTask):
         if self.settings.precision:
             design.estimate()
 
-    def _design(self, condition: Condition, seed: int) -> "Design":
-        from latentia.threshold import Design  # a tracking server has no need of Numba
-
+    def _design(self, condition: Condition, seed: int) -> Design:
         options = {"shortest", "longest", "goal", "catch_rate", "precision"}
         return Design(seed=seed, **self.settings.model_dump(include=options))
 
-    def _teach(self, design: "Design", record: Trial) -> None:
+    def _teach(self, design: Design, record: Trial) -> None:
         time = None if record.time is None else self._time(record)
         design.record(record.duration, time is not None, time, record.window - self.lag(record))
 
-    def _trial(self, condition: Condition, design: "Design", practice: bool) -> dict[str, Any]:
+    def _trial(self, condition: Condition, design: Design, practice: bool) -> dict[str, Any]:
         duration = self.settings.longest if practice else design.next_duration()
         return {"duration": duration, "ramp": condition.ramp, "strength": condition.strength}
 
@@ -112,6 +109,4 @@ class ThresholdTask(InterleavedTask):
 
     def analyse(self, counted: pd.DataFrame) -> Result:
         """Fit each condition."""
-        from latentia import threshold
-
         return threshold.fit(counted, by=["condition"], duration_unit="s", time_unit="s")

@@ -1,0 +1,3 @@
+"""The version, apart from the package's list of contents so that any module may import it."""
+
+__version__ = "0.2.0"
