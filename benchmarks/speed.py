@@ -53,12 +53,15 @@ def warm_up(job):
 
 
 def measure(name, ours, peer, target):
-    """Print one job's line, and return whether it missed its target."""
-    sides = [ours] if peer is None else [ours, peer]
+    """Print one job's line, and return whether it missed its target.
+
+    A `peer` that has just timed itself, in another Python, is its number of seconds.
+    """
+    sides = [ours, peer] if callable(peer) else [ours]
     warm = [warm_up(side) for side in sides]
     repeats = min(MOST_REPEATS, int(BUDGET / sum(took for took, _ in warm)) + 1)
     rounds = [[seconds(side) for side in sides] for _ in range(repeats)]
-    best = [min(times) for times in zip(*rounds, strict=True)]
+    best = [min(times) for times in zip(*rounds, strict=True)] + [peer]
     line = f"{name:62} {best[0]:9.4f} s {warm[0][1]:6.0f} MB"
     missed = peer is not None and target is not None and best[1] / best[0] < target
     if peer is not None:

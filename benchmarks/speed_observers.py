@@ -6,7 +6,8 @@ from itertools import product
 import numpy as np
 import pandas as pd
 from commands import command
-from scipy.optimize import least_squares, minimize_scalar
+from older_python import call
+from scipy.optimize import least_squares
 
 from latentia import tracking
 from latentia.tracking.data.reading import read_runs
@@ -79,23 +80,6 @@ def scipy_cross_validation(table):
     return np.mean(errors)
 
 
-def pyhgf_beliefs(outcomes, omega):
-    """Return pyhgf's belief after each outcome, from its Rust backend."""
-    from pyhgf.rshgf import Network
-
-    network = Network().add_nodes(kind="binary-state")
-    network.add_nodes(value_children=0, mean=0.0, precision=1.0, tonic_volatility=omega)
-    network.input_data(outcomes)
-    return 1 / (1 + np.exp(-np.asarray(network.node_trajectories[1]["mean"])))
-
-
-def pyhgf_fit(outcomes, estimates):
-    def error(omega):
-        return np.mean((pyhgf_beliefs(outcomes, omega) - estimates) ** 2)
-
-    return minimize_scalar(error, bounds=(-12, 2), method="bounded", options={"xatol": 0.01}).x
-
-
 def our_fit(runs):
     return LeastSquares(find_model("hgf"), Folds.of(runs)).best()
 
@@ -112,16 +96,11 @@ def jobs(seed, folder, data):
     long = tracking.simulate(model="hgf", problem="hazard", trials=3000, noise=0.05, seed=seed)
     outcomes, estimates = long["outcome"].to_numpy(float, copy=True), long["estimate"].to_numpy()
     ours = partial(hgf, outcomes, np.array([0, 3000]), -3.0)
-    peer = partial(pyhgf_beliefs, outcomes.tolist(), -3.0)
-    np.testing.assert_allclose(ours()[0], peer(), atol=1e-12)
-    yield "two-level HGF filter, 3,000 flashes", ours, peer, 2
-    peer = partial(pyhgf_fit, outcomes.tolist(), estimates)
-    yield (
-        "two-level HGF fit, 3,000 flashes",
-        partial(our_fit, read_runs(long).groups[0][1]),
-        peer,
-        2,
-    )
+    beliefs, filtering, fitting = call("hgf.timed", outcomes.tolist(), estimates.tolist(), -3.0)
+    np.testing.assert_allclose(ours()[0], beliefs, atol=1e-12)
+    yield "two-level HGF filter, 3,000 flashes", ours, filtering, 2
+    ours = partial(our_fit, read_runs(long).groups[0][1])
+    yield "two-level HGF fit, 3,000 flashes", ours, fitting, 2
 
     timed = {
         "simulate, one problem": simulate,
