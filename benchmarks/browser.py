@@ -62,7 +62,9 @@ def served(settings):
 @contextmanager
 def visit(link, buttons):
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page = playwright.chromium.launch(
+            executable_path=shutil.which("chromium-headless-shell") or shutil.which("chromium")
+        ).new_page()
         page.goto(link)
         page.evaluate(WATCH)
         for name in buttons:

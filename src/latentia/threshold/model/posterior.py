@@ -109,16 +109,17 @@ class Posterior:
         """Return the threshold's density at these stimuli."""
         quantiles = self.scale.unscaled(self.distributions.quantiles)
         middles = (quantiles[:, 1:] + quantiles[:, :-1]) / 2
-        return _resampled(stimuli, middles, _MASSES / (np.diff(quantiles) + 1e-300))
+        at = np.broadcast_to(stimuli, (len(middles), len(stimuli)))
+        return _resampled(at, middles, _MASSES / (np.diff(quantiles) + 1e-300))
 
     def reaction_density(self, times: Floats) -> Floats:
         """Return the reaction time's density at these times, over all thresholds."""
         parameters, _, corners, heights, couplings = self.distributions
         unit, median = self.scale.unit, parameters[:, MEDIAN] * self.scale.unit
         levels = (np.arange(16) + 0.5) / 16
-        shifts = [(couplings - 1) * (self.threshold_at(level) - median) for level in levels]
-        parts = [_resampled(times, corners * unit + s[:, None], heights / unit) for s in shifts]
-        return np.mean(parts, axis=0)
+        shifts = np.array([(couplings - 1) * (self.threshold_at(p) - median) for p in levels]).T
+        shifted = times - shifts[:, :, None]
+        return _resampled(shifted, corners * unit, heights / unit).mean(axis=1)
 
     def chance_of_yes(self, stimuli: Floats, by: Floats | float = np.inf) -> Floats:
         """Return the chance of a yes, lapses and guesses included, `by` a time after onset."""
@@ -156,4 +157,5 @@ def _variance(corners: Floats, heights: Floats) -> Floats:
 
 
 def _resampled(at: Floats, places: Floats, heights: Floats) -> Floats:
-    return np.array([np.interp(at, x, y, 0, 0) for x, y in zip(places, heights, strict=True)])
+    """Interpolate each draw's density at that draw's points."""
+    return np.array([np.interp(*draw, 0, 0) for draw in zip(at, places, heights, strict=True)])
